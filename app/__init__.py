@@ -1,0 +1,1 @@
+"""Lintel: recognises people at doors from a palm or an eye region."""

@@ -1,0 +1,39 @@
+"""The base of every error that a user is meant to read."""
+
+from typing import Any
+
+
+class LintelError(Exception):
+    """A failure with a stable `code` for programs and a `detail` that says what to do."""
+
+    status = 400
+
+    def __init__(self, code: str, detail: str, **extras: Any) -> None:
+        super().__init__(code, detail)
+        self.code = code
+        self.detail = detail
+        self.extras = extras
+
+    def __str__(self) -> str:
+        return self.detail
+
+
+class SetupError(LintelError):
+    """Something that the operator must mend before Lintel can run."""
+
+    status = 503
+
+    def __init__(self, detail: str) -> None:
+        super().__init__("not_set_up", detail)
+
+
+class NotFound(LintelError):
+    status = 404
+
+
+class Conflict(LintelError):
+    status = 409
+
+
+class InvalidRequest(LintelError):
+    status = 422

@@ -1,0 +1,34 @@
+"""Every setting, read from LINTEL_* environment variables."""
+
+from pathlib import Path
+
+from joblib import cpu_count
+from platformdirs import user_cache_path, user_data_path
+from pydantic import Field, SecretStr
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+CACHE_DIR = user_cache_path("lintel")
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="LINTEL_",
+        env_ignore_empty=True,
+        str_strip_whitespace=True,
+        protected_namespaces=(),
+    )
+
+    data_dir: Path = user_data_path("lintel")
+    model_dir: Path = CACHE_DIR / "models"
+    database_url: SecretStr | None = None
+    admin_key: SecretStr | None = Field(default=None, min_length=20)
+    encryption_key: SecretStr | None = Field(default=None, min_length=32)
+
+    device: str = Field(default="auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
+    workers: int = Field(default_factory=cpu_count, ge=1)  # heeds a container's CPU quota
+    palm_method: str = "default"
+    periocular_method: str = "default"
+
+    # False accepts per attempt.
+    identify_risk: float = Field(default=1e-3, ge=1e-12, le=0.1)
+    verify_risk: float = Field(default=1e-4, ge=1e-12, le=0.1)
