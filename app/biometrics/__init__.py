@@ -1,0 +1,1 @@
+"""Bytes -> image -> region -> template -> score -> decision. No HTTP and no SQL."""

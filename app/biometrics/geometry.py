@@ -1,0 +1,72 @@
+"""Cutting rotated, scaled windows out of an image."""
+
+import math
+from dataclasses import dataclass
+from typing import cast
+
+import cv2
+import numpy as np
+
+from app.biometrics.image import Floats, Pixels
+
+
+@dataclass(frozen=True)
+class Window:
+    """A rectangle laid on an image. Coordinates are (x, y), with 0 at the first pixel's edge."""
+
+    centre: Floats  # in the image
+    angle: float  # radians from the image's x axis to the window's, clockwise on screen
+    step: float  # image pixels per window pixel
+    size: tuple[int, int]  # width and height, in window pixels
+
+    @property
+    def axes(self) -> Floats:
+        """Rows: where one window pixel to the right, and one down, lead in the image."""
+        cos, sin = math.cos(self.angle), math.sin(self.angle)
+        return np.array([[cos, sin], [-sin, cos]], np.float32) * np.float32(self.step)
+
+    def to_image(self, points: Floats) -> Floats:
+        return cast(
+            Floats, (points - np.array(self.size, np.float32) / 2) @ self.axes + self.centre
+        )
+
+    def from_image(self, points: Floats) -> Floats:
+        offsets = (points - self.centre) @ self.axes.T / np.float32(self.step**2)
+        return cast(Floats, offsets + np.array(self.size, np.float32) / 2)
+
+    def cut(self, image: Pixels, border: int = cv2.BORDER_REPLICATE) -> Pixels:
+        """Resample the window. Whole-factor averaging comes first, so that it does not alias."""
+        width, height = self.size
+        outline = self.to_image(np.array([[0, 0], [width, 0], [0, height], self.size], np.float32))
+        factor = max(1, min(int(self.step + 0.25), *image.shape[:2]))
+        origin = np.zeros(2, int)
+        if factor > 1:
+            blocks = np.array(image.shape[1::-1]) // factor
+            first = np.clip(outline.min(0) // factor - 1, 0, blocks - 1).astype(int)
+            last = np.clip(outline.max(0) // factor + 2, first + 1, blocks).astype(int)
+            origin, (right, bottom) = first * factor, last * factor
+            part = image[origin[1] : bottom, origin[0] : right]
+            image = cast(Pixels, cv2.resize(part, last - first, interpolation=cv2.INTER_AREA))
+        first_pixel = (outline[0] + self.axes.sum(0) / 2 - origin) / factor - 0.5
+        matrix = np.column_stack([self.axes.T / factor, first_pixel])
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return cast(Pixels, cv2.warpAffine(image, matrix, self.size, None, flags, border))
+
+
+def whole(image: Pixels, size: tuple[int, int], zoom: float = 1.0) -> Window:
+    """The upright window that just holds the image; a `zoom` under 1 leaves room around it."""
+    centre = np.array(image.shape[1::-1], np.float32) / np.float32(2)
+    return Window(centre, 0.0, 2 * float((centre / size).max()) / zoom, size)
+
+
+def direction(start: Floats, end: Floats) -> float:
+    """The angle of the line from `start` to `end`, as `Window.angle` counts it."""
+    return math.atan2(end[1] - start[1], end[0] - start[0])
+
+
+def inside(image: Pixels, points: Floats) -> bool:
+    return bool(((points >= 0) & (points <= image.shape[1::-1])).all())
+
+
+def grey(image: Pixels) -> Pixels:
+    return cast(Pixels, cv2.cvtColor(image, cv2.COLOR_RGB2GRAY))

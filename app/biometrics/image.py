@@ -1,0 +1,35 @@
+"""Bytes to pixels: the only place where an upload is decoded."""
+
+from io import BytesIO
+
+import numpy as np
+import pillow_heif
+from numpy.typing import NDArray
+from PIL import Image, ImageOps
+
+from app.biometrics.refusals import UnusablePhoto
+
+Pixels = NDArray[np.uint8]
+Floats = NDArray[np.float32]
+
+FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "BMP", "TIFF", "PPM")
+MAX_PIXELS = 120_000_000  # above a 108-megapixel phone camera
+WORKING_SIDE_PX = 720  # a JPEG is decoded at the smallest scale that keeps both sides this long
+
+pillow_heif.register_heif_opener()
+Image.MAX_IMAGE_PIXELS = None  # MAX_PIXELS applies instead, before any pixel is read
+
+
+def decode(data: bytes) -> Pixels:
+    """Return the photo upright, as (height, width, 3) RGB."""
+    try:
+        with Image.open(BytesIO(data), formats=FORMATS) as file:
+            if file.width * file.height > MAX_PIXELS:
+                raise UnusablePhoto("too_many_pixels")
+            file.draft("RGB", (WORKING_SIDE_PX, WORKING_SIDE_PX))
+            ImageOps.exif_transpose(file, in_place=True)
+            # Pillow clips 16-bit grey to 255 rather than scaling it.
+            image = file.point(lambda level: level / 257) if file.mode.startswith("I") else file
+            return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+        raise UnusablePhoto("unreadable_image") from error

@@ -1,0 +1,40 @@
+"""The first half of every pipeline: an uploaded file becomes a checked region."""
+
+from pathlib import Path
+
+from app.biometrics import quality, weights
+from app.biometrics.geometry import grey
+from app.biometrics.image import decode
+from app.biometrics.palm.hand import HandFinder
+from app.biometrics.palm.locate import locate_palm
+from app.biometrics.periocular.corners import CornerFinder, CornerNetwork
+from app.biometrics.periocular.face import FaceFinder
+from app.biometrics.periocular.locate import locate_eyes
+from app.biometrics.refusals import UnusablePhoto
+from app.biometrics.region import Modality, Region
+
+MIN_SIDE_PX = 16
+
+
+class Locator:
+    """Runs on the CPU, from any number of threads."""
+
+    def __init__(self, models: Path) -> None:
+        self._hands = HandFinder(models)
+        self._faces = FaceFinder(models)
+        shipped = weights.shipped(["eye_corners"])
+        self._corners = CornerFinder(weights.loaded(CornerNetwork(), shipped, "eye_corners"))
+
+    def __call__(self, data: bytes, modality: Modality, *, cropped: bool) -> Region:
+        image = decode(data)
+        if min(image.shape[:2]) < MIN_SIDE_PX:
+            raise UnusablePhoto("too_small")
+        try:
+            if modality is Modality.PALM:
+                return locate_palm(self._hands, image, cropped=cropped)
+            return locate_eyes(self._faces, self._corners, image, cropped=cropped)
+        except UnusablePhoto as refusal:
+            if refusal.code in ("no_hand", "no_face", "no_eyes"):  # perhaps for want of light
+                stride = max(1, min(image.shape[:2]) // 64)
+                quality.judge_darkness(quality.measure(grey(image[::stride, ::stride])))
+            raise

@@ -1,0 +1,1 @@
+"""From templates to a ranking, and from a ranking to a decision."""

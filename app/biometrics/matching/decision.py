@@ -1,0 +1,82 @@
+"""Deciding, at a stated risk of admitting a stranger, whose photos these are."""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Generic, TypeVar
+
+from app.biometrics.region import Modality
+
+Person = TypeVar("Person", bound=Hashable)
+
+SUPPORT = 0.01  # each of several photos must resemble the person more than all but 1% of strangers
+
+
+class Decision(StrEnum):
+    MATCH = "match"
+    NO_MATCH = "no_match"
+    AMBIGUOUS = "ambiguous"
+
+
+@dataclass(frozen=True)
+class Likeness:
+    """One photo against one person's samples."""
+
+    score: float  # the matcher's, for ordering
+    similarity: float  # the method's
+    false_match_rate: float  # of the best sample; 1 without a calibration
+    samples: int
+
+
+@dataclass(frozen=True)
+class Evidence(Generic[Person]):
+    """What one photo says."""
+
+    modality: Modality
+    searched: int  # templates that it could have matched, shortlisted or not
+    people: Mapping[Person, Likeness]
+
+
+def risk_of(person: Person, photos: Sequence[Evidence[Person]]) -> float:
+    """How often, per attempt, a stranger would look this much like somebody. May exceed 1.
+
+    Every frame and every template searched is another chance, so they multiply the rate. Palm
+    and eyes are independent, so they are combined by Fisher's method.
+    """
+    by_modality = defaultdict(list)
+    for photo in photos:
+        if photo.searched:
+            by_modality[photo.modality].append(photo)
+    chances, share = [], 0.0
+    for frames in by_modality.values():
+        if seen := [frame.people[person] for frame in frames if person in frame.people]:
+            samples = max(likeness.samples for likeness in seen)
+            chances.append(len(frames) * samples * min(one.false_match_rate for one in seen))
+            share += samples / frames[0].searched / len(by_modality)
+    if len(chances) == 1:
+        return chances[0] / share
+    product = math.prod(min(chance, 1) for chance in chances)
+    return product * (1 - math.log(product)) / share
+
+
+def decide(photos: Sequence[Evidence[Person]], max_risk: float) -> tuple[Decision, Person | None]:
+    if not (passed := passing(photos, max_risk)):
+        return Decision.NO_MATCH, None
+    (risk, best), *others = passed
+    if others and others[0][0] <= math.sqrt(risk):  # at least half as many nines as the best
+        return Decision.AMBIGUOUS, None
+    if len(photos) > 1:
+        if any(person != best for photo in photos for _, person in passing([photo], max_risk)[:1]):
+            return Decision.AMBIGUOUS, None
+        seen = [photo.people[best] for photo in photos if best in photo.people]
+        if any(one.false_match_rate * one.samples > SUPPORT for one in seen):
+            return Decision.NO_MATCH, None
+    return Decision.MATCH, best
+
+
+def passing(photos: Sequence[Evidence[Person]], max_risk: float) -> list[tuple[float, Person]]:
+    people = dict.fromkeys(person for photo in photos for person in photo.people)
+    risks = [(risk_of(person, photos), person) for person in people]
+    return sorted((pair for pair in risks if pair[0] <= max_risk), key=lambda pair: pair[0])

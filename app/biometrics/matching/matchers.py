@@ -1,0 +1,56 @@
+"""The three ways to order people. None of them decides a match."""
+
+import warnings
+from enum import StrEnum
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.svm import SVC
+
+from app.biometrics.image import Floats
+
+Labels = NDArray[np.intp]  # each gallery template's person, numbered from 0 without gaps
+
+SVM_PENALTY = 10.0
+
+# One sample a person is normal here, not the sign of a regression target that scikit-learn fears.
+warnings.filterwarnings("ignore", "The number of unique classes is greater than 50%")
+
+
+class Matcher(StrEnum):
+    COSINE = "cosine"
+    EUCLIDEAN = "euclidean"
+    SVM = "svm"
+
+
+def nearness(probes: Floats, gallery: Floats, similarities: Floats) -> Floats:
+    """Minus the Euclidean distances. They come from the cosines, so a re-ranking carries over."""
+    ours, theirs = np.linalg.norm(probes, axis=1)[:, None], np.linalg.norm(gallery, axis=1)
+    squares = ours**2 + theirs**2 - 2 * ours * theirs * similarities
+    return np.asarray(-np.sqrt(np.maximum(squares, 0)))
+
+
+def best_per_person(scores: Floats, labels: Labels) -> Floats:
+    order = np.argsort(labels, kind="stable")
+    starts = np.flatnonzero(np.diff(labels[order], prepend=-1))
+    return np.maximum.reduceat(scores[..., order], starts, axis=-1)
+
+
+def svm_gamma(gallery: Floats) -> float:
+    """One over the gallery's total variance, which no rotation of the vectors changes."""
+    return 1 / max(float(gallery.var(0).sum()), 1e-12)
+
+
+def svm_scores(probes: Floats, gallery: Floats, labels: Labels) -> Floats:
+    """A one-against-one RBF machine, fitted now. (probes, people): the share of duels won."""
+    people = labels.max() + 1
+    if people == 1:
+        return np.ones((len(probes), 1), np.float32)
+    gamma = svm_gamma(gallery)
+    machine = SVC(C=SVM_PENALTY, kernel="precomputed").fit(rbf_kernel(gallery, gamma=gamma), labels)
+    chunks = np.array_split(rbf_kernel(probes, gallery, gamma=gamma), len(probes) // 256 + 1)
+    votes = np.concatenate([machine.decision_function(chunk) for chunk in chunks])
+    if people == 2:  # scikit-learn gives one signed margin
+        votes = np.column_stack([-votes, votes]) / 2 + 0.5
+    return np.asarray(votes / (people - 1), np.float32)

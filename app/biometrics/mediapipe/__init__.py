@@ -1,0 +1,1 @@
+"""Google MediaPipe's detection and landmark networks, run without its framework."""

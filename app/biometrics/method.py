@@ -1,0 +1,77 @@
+"""What a recognition method is: regions in, templates out, and a way to compare them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+import torch
+from pydantic import BaseModel, ConfigDict
+from torch import Tensor
+
+from app.biometrics.image import Floats
+from app.biometrics.matching.matchers import Matcher
+from app.biometrics.projection import Projection
+from app.biometrics.region import Region
+from app.biometrics.weights import Weights
+
+
+@dataclass(frozen=True)
+class Template:
+    vector: Floats  # searchable
+    detail: bytes = b""  # whatever else the method's comparison needs
+    partial: bool = False  # made from one eye, so strangers' scores spread differently
+
+
+@dataclass(frozen=True)
+class Runtime:
+    device: torch.device
+    model_dir: Path
+
+
+class Options(BaseModel):
+    """A method's settings, written after its name: `ihol:cell=8,dimensions=100`."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    def weight_files(self) -> list[str]:
+        """The shipped weights that the method needs."""
+        return []
+
+    def outside_weights(self, model_dir: Path) -> Path | None:
+        """A third party's file that the templates also depend on."""
+        return None
+
+
+class Method(ABC):
+    options_type: ClassVar[type[Options]] = Options
+    revision: ClassVar[int] = 1  # raise it when a change of code changes the templates
+    reranks: ClassVar[bool] = False  # `compare` is dear, so only a shortlist gets it
+    fits_on_gallery: ClassVar[bool] = False
+    matcher: ClassVar[Matcher] = Matcher.COSINE  # what an evaluation ranks with, unless told
+
+    @abstractmethod
+    def __init__(self, options: Options, weights: Weights, runtime: Runtime) -> None: ...
+
+    @abstractmethod
+    def describe(self, regions: Sequence[Region]) -> list[Template]: ...
+
+    def fit(self, vectors: Tensor) -> Projection:
+        """What the method learns from a site's own gallery, if it `fits_on_gallery`."""
+        raise NotImplementedError
+
+    def compare(self, probe: Template, gallery: Sequence[Template]) -> Floats:
+        """Similarities, at most 1."""
+        similarities: Floats = cosines(probe.vector[None], stack(gallery))[0]
+        return similarities
+
+
+def stack(templates: Sequence[Template]) -> Floats:
+    return np.stack([template.vector for template in templates])
+
+
+def cosines(probes: Floats, gallery: Floats) -> Floats:
+    lengths = np.outer(np.linalg.norm(probes, axis=1), np.linalg.norm(gallery, axis=1))
+    return np.asarray(probes @ gallery.T / np.maximum(lengths, 1e-12), np.float32)

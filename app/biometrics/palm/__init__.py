@@ -1,0 +1,1 @@
+"""Finding a palm and describing its lines."""

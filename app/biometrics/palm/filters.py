@@ -1,0 +1,71 @@
+"""Banks of line filters, applied by FFT, and the histograms of oriented lines built on them."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from app.biometrics.histograms import block_histograms
+
+PALM_PX = 128
+PAD_PX = 16  # mirrored around the palm, so that the FFT does not wrap one edge onto the other
+SIDE_PX = PALM_PX + 2 * PAD_PX
+
+ORIENTATIONS = 6
+RADIAL_SPREAD = 0.55  # sigma over centre frequency: two octaves
+ANGULAR_RATIO = 1.5  # the step between orientations over the angular sigma
+
+
+def _frequencies() -> tuple[Tensor, Tensor]:
+    """Cycles per pixel along x and y, laid out as `rfft2` does."""
+    return torch.fft.rfftfreq(SIDE_PX)[None], torch.fft.fftfreq(SIDE_PX)[:, None]
+
+
+def _angles(orientations: int) -> Tensor:
+    return (torch.arange(orientations) * math.pi / orientations).view(-1, 1, 1)
+
+
+def log_gabor_bank(wavelengths_px: Sequence[float], orientations: int = ORIENTATIONS) -> Tensor:
+    """Transfer functions of the filters' real, even parts: (scales, orientations, *spectrum)."""
+    across, down = _frequencies()
+    wavelengths = torch.tensor(wavelengths_px).view(-1, 1, 1, 1)
+    octaves = (torch.hypot(across, down) * wavelengths).log()  # -inf at DC, so the gain is 0 there
+    radial = (-(octaves**2) / (2 * math.log(RADIAL_SPREAD) ** 2)).exp()
+    turn = (torch.atan2(down, across) - _angles(orientations) + math.pi / 2) % math.pi - math.pi / 2
+    sigma = math.pi / orientations / ANGULAR_RATIO
+    nyquist = (across.abs() < 0.5) & (down.abs() < 0.5)  # has no direction
+    return radial * (-(turn**2) / (2 * sigma**2)).exp() * nyquist
+
+
+def gabor_bank(wavelength_px: float, orientations: int = ORIENTATIONS) -> Tensor:
+    """The same for ordinary Gabor filters of 1.5 octaves, which let some DC through."""
+    across, down = _frequencies()
+    sigma_px = 0.39 * wavelength_px
+    angles = _angles(orientations)
+    x, y = angles.cos() / wavelength_px, angles.sin() / wavelength_px
+    lobes = [(across - sign * x) ** 2 + (down - sign * y) ** 2 for sign in (1, -1)]
+    return (-2 * (math.pi * sigma_px) ** 2 * torch.stack(lobes)).exp().sum(0, keepdim=True)
+
+
+def smoothing(sigma_px: float) -> Tensor:
+    """The matrix S for which `S @ palm @ S.T` is a Gaussian blur that continues slopes at edges."""
+    pixels, pad = torch.eye(PALM_PX)[None], (PAD_PX, PAD_PX)
+    extended = 2 * functional.pad(pixels, pad, "replicate") - functional.pad(pixels, pad, "reflect")
+    gaps = torch.arange(PALM_PX)[:, None] + PAD_PX - torch.arange(SIDE_PX)
+    return (-(gaps**2) / (2 * sigma_px**2)).softmax(1) @ extended[0].T
+
+
+def respond(palms: Tensor, bank: Tensor) -> Tensor:
+    """(n, 1, 128, 128) -> (n, scales, orientations, 128, 128). A dark line answers below 0."""
+    spectra = torch.fft.rfft2(functional.pad(palms, (PAD_PX,) * 4, mode="reflect"))
+    responses: Tensor = torch.fft.irfft2(spectra[:, None] * bank, (SIDE_PX, SIDE_PX))
+    return responses[..., PAD_PX:-PAD_PX, PAD_PX:-PAD_PX]
+
+
+def line_histograms(responses: Tensor, cell_px: int) -> Tensor:
+    """Each pixel votes, with its darkest line response, for that filter's orientation."""
+    darkest, orientation = responses.amin(1).min(1, keepdim=True)
+    angle = orientation * (math.pi / responses.shape[2])
+    return block_histograms(darkest.abs(), angle, cell_px)

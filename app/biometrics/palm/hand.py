@@ -1,0 +1,83 @@
+"""Finding a hand in an ordinary photo, at any rotation, and cutting out its palm."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from app.biometrics.geometry import Window, direction
+from app.biometrics.image import Floats, Pixels
+from app.biometrics.mediapipe.detector import Detection, Detector, comparable
+from app.biometrics.mediapipe.network import Network
+from app.biometrics.refusals import UnusablePhoto
+
+WRIST, INDEX_KNUCKLE, MIDDLE_KNUCKLE, LITTLE_KNUCKLE = 0, 5, 9, 17
+PALM_POINTS = [0, 1, 2, 5, 9, 13, 17]
+FINGERTIPS = [8, 12, 16, 20]
+
+# MediaPipe's framing for the landmark network, from the palm's box and from the whole hand's.
+BOX_ROOM, BOX_LIFT, HAND_ROOM = 2.6, 0.5, 1.5
+CLOSE_UP_ZOOM = 0.5  # the detector misses a hand that fills the picture
+MIN_PALM_LOGIT = -1.0  # lenient, because the landmark network checks each candidate
+MIN_PRESENCE = 0.6
+
+
+@dataclass(frozen=True)
+class Hand:
+    landmarks: Floats  # (21, 2)
+    right: float  # how surely it looks like a right hand, from 0 to 1
+
+    @property
+    def thumb_on_right(self) -> bool:
+        """With the fingers pointing up."""
+        index, little = self.landmarks[[INDEX_KNUCKLE, LITTLE_KNUCKLE]] - self.landmarks[WRIST]
+        return bool(little[0] * index[1] - little[1] * index[0] > 0)
+
+    @property
+    def palm_shown(self) -> float:
+        """From 0 to 1. A right hand shows its palm when its thumb is on the picture's right."""
+        return self.right if self.thumb_on_right else 1 - self.right
+
+
+class HandFinder:
+    def __init__(self, models: Path) -> None:
+        self._detector = Detector(Network(models, "palm_detection_lite"), [(8, 2), (16, 6)])
+        self._landmarks = Network(models, "hand_landmark_lite")
+
+    def __call__(self, image: Pixels) -> Hand:
+        for zoom in (1.0, CLOSE_UP_ZOOM):
+            palms = self._detector(image, zoom, MIN_PALM_LOGIT)
+            hands: list[Hand] = []
+            while palms and not hands:
+                rivals = comparable(palms)
+                hands = [hand for palm in rivals if (hand := self._hand(image, palm))]
+                palms = palms[len(rivals) :]
+            if any(_apart(hands[0], other) for other in hands[1:]):
+                raise UnusablePhoto("several_hands")
+            if hands:
+                return hands[0]
+        raise UnusablePhoto("no_hand")
+
+    def _hand(self, image: Pixels, palm: Detection) -> Hand | None:
+        side = self._landmarks.side
+        angle = direction(palm.keypoints[0], palm.keypoints[2]) + math.pi / 2
+        up = np.array([math.sin(angle), -math.cos(angle)], np.float32)
+        centre, extent = palm.centre + BOX_LIFT * palm.side * up, BOX_ROOM * palm.side
+        for _ in range(2):  # the second look is framed by the first one's points, which steadies it
+            window = Window(centre, angle, extent / side, (side, side))
+            points, presence, right, _ = self._landmarks(image, window)
+            points = points.reshape(-1, 3)[:, :2]
+            landmarks = window.to_image(points)
+            low, high = points.min(0), points.max(0)
+            centre = window.to_image((low + high) / 2)
+            extent = HAND_ROOM * float((high - low).max()) * window.step
+            angle = direction(landmarks[WRIST], landmarks[MIDDLE_KNUCKLE]) + math.pi / 2
+        return Hand(landmarks, right.item()) if presence.item() >= MIN_PRESENCE else None
+
+
+def _apart(one: Hand, other: Hand) -> bool:
+    """Two detections can lead to the same hand."""
+    palm_length = np.linalg.norm(one.landmarks[MIDDLE_KNUCKLE] - one.landmarks[WRIST])
+    gap = np.linalg.norm((one.landmarks - other.landmarks)[PALM_POINTS].mean(0))
+    return bool(gap > palm_length / 2)

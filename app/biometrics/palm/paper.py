@@ -1,0 +1,77 @@
+"""Arunkumar and Valarmathy's IHOL and its two baselines, each followed by the gallery's PCA."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+
+from pydantic import Field
+from torch import Tensor
+
+from app.biometrics.histograms import hog
+from app.biometrics.method import Method, Options, Runtime, Template
+from app.biometrics.palm.filters import gabor_bank, line_histograms, log_gabor_bank, respond
+from app.biometrics.palm.locate import palm_batch
+from app.biometrics.projection import Projection, principal_components
+from app.biometrics.region import Region
+from app.biometrics.weights import Weights
+
+SCALES, SCALE_STEP = 4, 1.6
+
+
+class HistogramOptions(Options):
+    cell: int = Field(default=16, ge=8, le=32)  # pixels: 16 gives 1,764 values, and 8 gives 8,100
+    dimensions: int = Field(default=150, ge=1, le=2000)
+
+
+class LineOptions(HistogramOptions):
+    wavelength: float = Field(default=6, ge=2, le=64)  # pixels, of the finest scale
+    orientations: int = Field(default=6, ge=2, le=18)
+
+
+class GaborOptions(LineOptions):
+    wavelength: float = Field(default=10, ge=2, le=64)
+
+
+class _Histograms(Method):
+    fits_on_gallery = True
+
+    def __init__(self, options: HistogramOptions, weights: Weights, runtime: Runtime) -> None:
+        self._options, self._device = options, runtime.device
+
+    @abstractmethod
+    def _histograms(self, palms: Tensor) -> Tensor: ...
+
+    def describe(self, regions: Sequence[Region]) -> list[Template]:
+        histograms = self._histograms(palm_batch(regions, self._device))
+        return [Template(vector) for vector in histograms.cpu().numpy()]
+
+    def fit(self, vectors: Tensor) -> Projection:
+        return principal_components(vectors, self._options.dimensions)
+
+
+class Hog(_Histograms):
+    options_type = HistogramOptions
+
+    def _histograms(self, palms: Tensor) -> Tensor:
+        return hog(palms, self._options.cell)
+
+
+class Ihol(_Histograms):
+    options_type = LineOptions
+
+    def __init__(self, options: LineOptions, weights: Weights, runtime: Runtime) -> None:
+        super().__init__(options, weights, runtime)
+        self._bank = self._filters(options).to(runtime.device)
+
+    def _filters(self, options: LineOptions) -> Tensor:
+        wavelengths = [options.wavelength * SCALE_STEP**scale for scale in range(SCALES)]
+        return log_gabor_bank(wavelengths, options.orientations)
+
+    def _histograms(self, palms: Tensor) -> Tensor:
+        return line_histograms(respond(palms, self._bank), self._options.cell)
+
+
+class Hol(Ihol):
+    options_type = GaborOptions
+
+    def _filters(self, options: LineOptions) -> Tensor:
+        return gabor_bank(options.wavelength, options.orientations)

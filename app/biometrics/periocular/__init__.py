@@ -1,0 +1,1 @@
+"""Finding the eyes and describing the region around them."""

@@ -1,0 +1,63 @@
+"""Finding the eyes in a photo of a face, masked or not."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from app.biometrics.geometry import Window, direction
+from app.biometrics.image import Pixels
+from app.biometrics.mediapipe.detector import Detection, Detector, comparable
+from app.biometrics.mediapipe.network import Network
+from app.biometrics.periocular.eyes import Eyes
+
+CORNERS = [33, 133, 362, 263]  # of the face mesh, from the picture's left to its right
+FACE_ROOM = 1.5  # the mesh network expects the face to fill 1/1.5 of its input
+TIGHT_CROP_ZOOM = 0.55  # the detector misses a face that fills the picture
+FAINT_LOGIT = -1.5  # a last resort, for large masks; the eyes still have to be confirmed
+
+
+@dataclass(frozen=True)
+class Face:
+    eyes: Eyes
+    yaw: float  # radians away from the camera, to either side
+    sure: bool  # the mesh network vouches for it, which it often will not under a mask
+
+
+class FaceFinder:
+    def __init__(self, models: Path) -> None:
+        self._near = Detector(Network(models, "face_detection_short_range", -1), [(8, 2), (16, 6)])
+        self._far = Detector(Network(models, "face_detection_full_range_sparse", -1), [(4, 1)])
+        self._mesh = Network(models, "face_landmark")
+
+    def __call__(self, image: Pixels) -> Iterator[list[Face]]:
+        """Yield the prominent faces that each way of looking finds, cheapest way first."""
+        for detector, zoom, min_logit in (
+            (self._near, 1.0, 0.0),
+            (self._near, TIGHT_CROP_ZOOM, 0.0),
+            (self._far, 1.0, 0.0),
+            (self._near, TIGHT_CROP_ZOOM, FAINT_LOGIT),
+        ):
+            yield [self._meshed(image, one) for one in comparable(detector(image, zoom, min_logit))]
+
+    def _meshed(self, image: Pixels, face: Detection) -> Face:
+        centre, side, angle = face.centre, face.side, direction(*face.keypoints[:2])
+        for _ in range(2):  # the second look is framed by the first one's mesh, which steadies it
+            window = Window(
+                centre, angle, FACE_ROOM * side / self._mesh.side, (self._mesh.side,) * 2
+            )
+            mesh, logit = self._mesh(image, window)
+            mesh = mesh.reshape(-1, 3)
+            low, high = mesh[:, :2].min(0), mesh[:, :2].max(0)
+            corners = window.to_image(mesh[CORNERS, :2])
+            centre, side = (
+                window.to_image((low + high) / 2),
+                float((high - low).max()) * window.step,
+            )
+            angle = direction(corners[0], corners[3])
+        left, right = mesh[CORNERS].reshape(2, 2, 3).mean(1)
+        spacing = float(np.linalg.norm(right - left))
+        yaw = math.asin(abs(right[2] - left[2]) / spacing)
+        return Face(Eyes(corners, spacing * window.step), yaw, sure=logit.item() > 0)

@@ -1,0 +1,62 @@
+"""From a photo of a face, or a ready-cut strip or eye, to a checked region."""
+
+import math
+
+from app.biometrics import quality
+from app.biometrics.geometry import grey, inside, whole
+from app.biometrics.image import Pixels
+from app.biometrics.periocular.corners import VIEW_SIZE, CornerFinder, Sighting, framing
+from app.biometrics.periocular.eyes import cut_band, eye_patches
+from app.biometrics.periocular.face import Face, FaceFinder
+from app.biometrics.refusals import UnusablePhoto
+from app.biometrics.region import Region
+
+MIN_SPACING_PX = 24
+MAX_YAW = math.radians(55)
+MAX_HIDDEN = 0.9
+# The training photos are all sharper than 0.42; a blur of 3 px takes them to about 0.36.
+LIMITS = quality.Limits(min_contrast=0.5, min_sharpness=0.39, max_graininess=3.0, blank="no_eyes")
+
+
+def locate_eyes(
+    faces: FaceFinder, corners: CornerFinder, image: Pixels, *, cropped: bool
+) -> Region:
+    sighting = _in_strip(corners, image) if cropped else _in_face(faces, corners, image)
+    eyes = sighting.eyes
+    if eyes.spacing < MIN_SPACING_PX:
+        raise UnusablePhoto("too_small")
+    if not inside(image, eyes.centres[eyes.shown]):
+        raise UnusablePhoto("out_of_frame")
+    band = cut_band(image, eyes)
+    measured = (quality.measure(grey(patch)) for patch in eye_patches(band))
+    quality.judge(max(measured, key=lambda one: one.contrast), LIMITS)  # the better lit eye
+    if sighting.hidden > MAX_HIDDEN:
+        raise UnusablePhoto("eyes_hidden")
+    return band
+
+
+def _in_strip(corners: CornerFinder, image: Pixels) -> Sighting:
+    sighting = corners(image, whole(image, VIEW_SIZE))
+    if not (sighting and (sighting := corners(image, framing(sighting.eyes)))):
+        raise UnusablePhoto("no_eyes")
+    return sighting
+
+
+def _in_face(faces: FaceFinder, corners: CornerFinder, image: Pixels) -> Sighting:
+    for candidates in faces(image):
+        found = [(face, seen) for face in candidates if (seen := _confirm(corners, image, face))]
+        if len(found) > 1:
+            raise UnusablePhoto("several_faces")
+        for face, sighting in found:
+            if face.yaw > MAX_YAW:
+                raise UnusablePhoto("face_turned")
+            return sighting
+    raise UnusablePhoto("no_face")
+
+
+def _confirm(corners: CornerFinder, image: Pixels, face: Face) -> Sighting | None:
+    """A mask pulls the face mesh askew, so the corner network has the last word."""
+    sighting = corners(image, framing(face.eyes))
+    if sighting and len(sighting.eyes.shown) == 2:
+        return sighting
+    return Sighting(face.eyes, sighting.hidden if sighting else 1) if face.sure else None

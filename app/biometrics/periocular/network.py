@@ -1,0 +1,32 @@
+"""The network that turns one eye's patch into a vector."""
+
+from torch import Tensor, nn
+from torchvision.models import resnet18
+
+from app.biometrics.periocular.eyes import PATCH_PX
+from app.biometrics.tensors import standardise
+
+EMBEDDING_SIZE = 256
+
+
+class EyeNetwork(nn.Module):
+    """ResNet-18 up to `layer3`. The head sees the whole map, so that position is kept."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.trunk = resnet18()
+        del self.trunk.layer4, self.trunk.fc
+        self.head = nn.Sequential(
+            nn.BatchNorm2d(256),
+            nn.Flatten(),
+            nn.Dropout(0.25),
+            nn.Linear(256 * (PATCH_PX // 16) ** 2, EMBEDDING_SIZE, bias=False),
+            nn.BatchNorm1d(EMBEDDING_SIZE, affine=False),
+        )
+
+    def forward(self, patches: Tensor) -> Tensor:
+        """(n, 3, 64, 64) levels on any scale -> (n, 256), not normalised."""
+        trunk = self.trunk
+        maps = trunk.maxpool(trunk.relu(trunk.bn1(trunk.conv1(standardise(patches)))))
+        embeddings: Tensor = self.head(trunk.layer3(trunk.layer2(trunk.layer1(maps))))
+        return embeddings

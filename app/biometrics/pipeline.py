@@ -1,0 +1,63 @@
+"""The second half of every pipeline: regions become templates, and templates scores."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from app.biometrics.image import Floats
+from app.biometrics.matching.calibration import Calibration
+from app.biometrics.method import Runtime, Template, stack
+from app.biometrics.palm.alignment import FINALISTS
+from app.biometrics.projection import Projection
+from app.biometrics.recipe import Recipe, parse_method
+from app.biometrics.region import Region
+
+BATCH = 8  # regions; larger batches fall out of a CPU's cache
+SHORTLIST = 64  # templates, nearest by vector, that are compared in full
+
+
+class Pipeline:
+    """A recipe, loaded. Safe to share between threads."""
+
+    def __init__(self, recipe: Recipe, runtime: Runtime, calibration: Calibration | None) -> None:
+        kind, options = parse_method(recipe.modality, recipe.method)
+        self.recipe, self.calibration = recipe, calibration
+        self.method = kind(options, recipe.weights, runtime)
+
+    @torch.inference_mode()
+    def describe(self, regions: Sequence[Region]) -> list[Template]:
+        batches = (regions[start : start + BATCH] for start in range(0, len(regions), BATCH))
+        templates = [template for batch in batches for template in self.method.describe(batch)]
+        return (
+            projected(templates, Projection.of(self.recipe.fitted))
+            if self.recipe.fitted
+            else templates
+        )
+
+    @torch.inference_mode()
+    def compare(self, probe: Template, gallery: Sequence[Template]) -> Floats:
+        return self.method.compare(probe, gallery)
+
+    def compare_each(self, probe: Template, gallery: Sequence[Template]) -> Floats:
+        """The scores that verification would give: none is cut short for looking unpromising."""
+        if not self.method.reranks:
+            return self.compare(probe, gallery)
+        groups = (gallery[start : start + FINALISTS] for start in range(0, len(gallery), FINALISTS))
+        return np.concatenate([self.compare(probe, group) for group in groups])
+
+    def fit(self, gallery: Sequence[Template]) -> Projection:
+        return self.method.fit(torch.from_numpy(stack(gallery)))
+
+    def warm_up(self) -> None:
+        """Pay for the first call's allocations and kernel choices before anybody is at the door."""
+        ramp = np.indices((128, 128, 3)).prod(0).astype(np.uint8)
+        corners = np.array([[20, 64], [50, 64], [78, 64], [108, 64]], np.float32)
+        templates = self.describe([Region(ramp, 64, corners)])
+        self.compare(templates[0], templates)
+
+
+def projected(templates: Sequence[Template], projection: Projection) -> list[Template]:
+    vectors = projection(torch.from_numpy(stack(templates))).numpy()
+    return [replace(one, vector=vector) for one, vector in zip(templates, vectors, strict=True)]

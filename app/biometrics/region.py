@@ -1,0 +1,25 @@
+"""The part of a photo that is kept: enough to make any later template, and no more."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from app.biometrics.image import Floats, Pixels
+
+
+class Modality(StrEnum):
+    PALM = "palm"
+    PERIOCULAR = "periocular"
+
+
+@dataclass(frozen=True)
+class Region:
+    """An upright colour cut-out, with a margin where the photo had one.
+
+    A palm is the central square of side `unit`, fingers upwards; its landmarks are MediaPipe's
+    21, or none if it came ready-cut. Eyes are level and `unit` apart when seen from the front;
+    their landmarks are the four corners, left to right, NaN for an eye that is not shown.
+    """
+
+    pixels: Pixels  # (height, width, 3) RGB
+    unit: float  # pixels
+    landmarks: Floats  # (n, 2), in these pixels

@@ -1,0 +1,57 @@
+"""Moving images into torch, on the chosen device."""
+
+import ctypes
+from itertools import pairwise
+
+import cv2
+import numpy as np
+import torch
+from threadpoolctl import threadpool_limits
+from torch import Tensor, nn
+from torch.nn.utils.fusion import fuse_conv_bn_eval
+
+from app.biometrics.image import Pixels
+from app.errors import SetupError
+
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
+
+
+def choose_device(name: str) -> torch.device:
+    """Resolve `auto`, `cpu`, `cuda` or `cuda:N`."""
+    device = torch.device(name.replace("auto", "cuda" if torch.cuda.is_available() else "cpu"))
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise SetupError(f"LINTEL_DEVICE is {name}, but torch sees no such GPU. Use auto or cpu.")
+    return device
+
+
+def tune_process() -> None:
+    """Set the libraries up for many small jobs side by side, each on one core."""
+    torch.set_num_threads(1)
+    cv2.setNumThreads(1)
+    threadpool_limits(1)
+    # glibc hands large arrays back to the kernel, and faulting them in costs a fifth of the time.
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(M_MMAP_THRESHOLD, 32 * 2**20)
+        mallopt(M_TRIM_THRESHOLD, 128 * 2**20)
+
+
+def as_batch(images: Pixels, device: torch.device | None = None) -> Tensor:
+    """(n, height, width[, 3]) bytes -> (n, channels, height, width) levels from 0 to 1."""
+    levels = torch.from_numpy(np.array(images)).to(device).float() / 255
+    return levels[:, None] if levels.ndim == 3 else levels.permute(0, 3, 1, 2)
+
+
+def standardise(images: Tensor) -> Tensor:
+    """Give each image mean 0 and deviation 1, which removes exposure."""
+    centred = images - images.mean((1, 2, 3), keepdim=True)
+    return centred / (centred.square().mean((1, 2, 3), keepdim=True).sqrt() + 1e-3)
+
+
+def fold_batch_norms(network: nn.Module) -> None:
+    """Ready a network to serve: merge each batch norm into the convolution declared before it."""
+    for parent in list(network.eval().modules()):
+        for (first, convolution), (second, norm) in pairwise(list(parent.named_children())):
+            if isinstance(convolution, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
+                setattr(parent, first, fuse_conv_bn_eval(convolution, norm))
+                setattr(parent, second, nn.Identity())
+    network.requires_grad_(False).to(memory_format=torch.channels_last)

@@ -1,0 +1,1 @@
+"""The programs that make the weights in app/biometrics/weights. See docs/training.md."""

@@ -1,0 +1,73 @@
+"""Fit the projections of HOG and the gender features, and each part's share of the fused score.
+
+python -m scripts.training.eye_fusion WORK
+"""
+
+import itertools
+from pathlib import Path
+
+import numpy as np
+import torch
+import typer
+from torch import Tensor
+from torch.nn import functional
+
+from app.biometrics import weights
+from app.biometrics.periocular.eyes import cut_band
+from app.biometrics.periocular.fused import PARTS, Parts
+from app.biometrics.projection import Projection, discriminant
+from scripts.training.faces import Faces
+from scripts.training.loop import SEED
+from scripts.training.validation import Validation
+
+DIMENSIONS = {"hog": 64, "gender": 32}
+FITTING_PEOPLE, PHOTOS_EACH = 800, 6
+SHARES = (0.01, 0.03, 0.06, 0.1, 0.15, 0.2, 0.3)  # tried for HOG, and for the gender features
+
+
+@torch.inference_mode()
+def main(work: Path, out: Path = weights.FOLDER) -> None:
+    faces, rng = Faces.load(work), np.random.default_rng(SEED)
+    parts = Parts(weights.shipped(["eye_network", "gender"]), torch.device("cpu"))
+
+    def describe(rows: np.ndarray) -> dict[str, Tensor]:
+        batches = np.array_split(rows, len(rows) // 16)
+        described = [parts([cut_band(*faces.photo(row)) for row in batch])[0] for batch in batches]
+        return dict(zip(PARTS, map(torch.cat, zip(*described, strict=True)), strict=True))
+
+    people, photos = faces.numbered()
+    chosen = rng.choice(
+        np.unique(people[~faces.held_out & (photos >= PHOTOS_EACH)]), FITTING_PEOPLE, False
+    )
+    rows = np.concatenate(
+        [rng.choice(np.flatnonzero(people == p), PHOTOS_EACH, False) for p in chosen]
+    )
+    fitting, labels = describe(rows), torch.from_numpy(people[rows])
+    projections = {
+        name: discriminant(fitting[name], labels, size) for name, size in DIMENSIONS.items()
+    }
+    centre = fitting["network"].mean(0)
+    projections["network"] = Projection(centre, torch.ones_like(centre))
+
+    validation = Validation(faces)
+    checked = describe(validation.rows)
+    units = [functional.normalize(projections[name](checked[name])) for name in PARTS]
+    cosines = torch.stack([unit @ unit.T for unit in units], -1)
+    mixes = [torch.tensor([1 - a - b, a, b]) for a, b in itertools.product(SHARES, SHARES)]
+    best = max(mixes, key=lambda mix: validation.accepted(cosines @ mix))
+    for mix in (
+        *torch.eye(3),
+        best * torch.tensor([1, 1, 0]),
+        best * torch.tensor([1, 0, 1]),
+        best,
+    ):
+        print(f"shares {mix.numpy().round(2)}: {validation.report(cosines @ mix)}")
+
+    tensors = {"shares": best}
+    for name, projection in projections.items():
+        tensors |= projection.tensors(f"{name}.")
+    weights.save(tensors, out / "eye_fusion.safetensors")
+
+
+if __name__ == "__main__":
+    typer.run(main)

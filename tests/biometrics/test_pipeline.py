@@ -1,0 +1,102 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from app.biometrics import weights
+from app.biometrics.matching.calibration import shipped_calibration
+from app.biometrics.mediapipe import files
+from app.biometrics.method import Runtime, stack
+from app.biometrics.pipeline import Pipeline
+from app.biometrics.recipe import shipped_recipe
+from app.biometrics.region import Modality
+from app.errors import LintelError, SetupError
+from app.settings import Settings
+from tests.photos import encode, palm, strip
+
+MODELS = Settings().model_dir
+
+
+def pipeline(modality, method="default", device="cpu"):
+    return Pipeline(
+        shipped_recipe(modality, method, MODELS), Runtime(torch.device(device), MODELS), None
+    )
+
+
+@pytest.fixture(scope="module")
+def regions(locate):
+    photos = {
+        Modality.PALM: [palm(1), palm(1, 1), palm(2)],
+        Modality.PERIOCULAR: [strip(0), strip(0, 1)[:, :105], strip(1)],
+    }
+    return {
+        kind: [locate(encode(one), kind, cropped=True) for one in photos[kind]] for kind in photos
+    }
+
+
+@pytest.fixture(scope="module")
+def palms():
+    return pipeline(Modality.PALM)
+
+
+@pytest.mark.parametrize("modality", Modality)
+def test_the_shipped_weights_have_their_calibration(modality):
+    assert shipped_calibration(shipped_recipe(modality, "default", MODELS).version)
+
+
+def test_the_shipped_weights_stay_under_15_mb():
+    assert sum(file.stat().st_size for file in weights.FOLDER.glob("*.safetensors")) < 15e6
+
+
+@pytest.mark.parametrize("modality", Modality)
+def test_a_batch_gives_the_templates_of_its_single_photos(regions, modality):
+    describe = pipeline(modality).describe
+    singly = [describe([region])[0] for region in regions[modality]]
+    np.testing.assert_allclose(stack(describe(regions[modality])), stack(singly), atol=2e-3)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("modality", Modality)
+def test_cuda_scores_as_the_cpu_does(regions, modality):
+    scores = []
+    for one in (pipeline(modality), pipeline(modality, device="cuda")):
+        probe, *gallery = one.describe(regions[modality])
+        scores.append(one.compare(probe, gallery))
+    np.testing.assert_allclose(*scores, atol=0.01)
+
+
+@given(st.integers(0, 999), st.integers(-30, 30), st.integers(-30, 30))
+def test_alignment_finds_a_badly_cut_palm_and_not_a_stranger(locate, palms, person, x, y):
+    photos = [palm(person, 1, (x, y)), palm(person), palm(person + 1)]
+    probe, *gallery = palms.describe(
+        [locate(encode(p), Modality.PALM, cropped=True) for p in photos]
+    )
+    mate, stranger = palms.compare(probe, gallery)
+    assert mate > 0.45 > stranger
+
+
+def test_options_and_fits_change_the_version_but_spelling_does_not():
+    def version(method):
+        return shipped_recipe(Modality.PALM, method, MODELS).version
+
+    assert version("ihol") == version("ihol:cell=16") != version("ihol:cell=8")
+    fitted = replace(shipped_recipe(Modality.PALM, "ihol", MODELS), fitted={"mean": torch.ones(2)})
+    assert fitted.version != version("ihol")
+
+
+@pytest.mark.parametrize(
+    ("method", "cause"), [("best", "ihol"), ("ihol:cel=8", "cell"), ("hog:cell=1", "8")]
+)
+def test_a_wrong_method_is_told_what_is_right(method, cause):
+    with pytest.raises(LintelError, match=cause):
+        shipped_recipe(Modality.PALM, method, MODELS)
+
+
+def test_a_damaged_model_is_never_run(tmp_path, monkeypatch):
+    (tmp_path / "face_landmark.tflite").write_bytes(b"damaged")
+    monkeypatch.setattr(files, "RELEASE", str(tmp_path / "no-network.whl"))
+    with pytest.raises(SetupError, match="LINTEL_MODEL_DIR"):
+        files.read_model(tmp_path, "face_landmark")
