@@ -1,0 +1,1 @@
+"""Tables, queries, vector search, encryption and the embedded Postgres."""

@@ -1,0 +1,62 @@
+"""What the site's key protects: it encrypts regions and line fields, and rotates vectors."""
+
+import hashlib
+import os
+from functools import lru_cache
+
+import numpy as np
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.kdf.hkdf import HKDF
+from scipy.fft import dct, idct
+
+from app.biometrics.image import Floats
+from app.errors import SetupError
+
+FORMAT = b"\x01"  # then the nonce, then AES-256-GCM's ciphertext and tag
+NONCE_BYTES = 12
+ROTATION_ROUNDS = 3
+
+
+class Vault:
+    def __init__(self, secret: str) -> None:
+        def derive(purpose: str) -> bytes:
+            return HKDF(SHA256(), 32, None, f"lintel {purpose}".encode()).derive(secret.encode())
+
+        self.fingerprint = derive("fingerprint")
+        self._cipher = AESGCM(derive("encryption"))
+        self._rotation_seed = derive("rotation")
+
+    def seal(self, plain: bytes, place: str) -> bytes:
+        """The result opens only for the same `place`, so it cannot be moved to another row."""
+        nonce = os.urandom(NONCE_BYTES)
+        return FORMAT + nonce + self._cipher.encrypt(nonce, plain, FORMAT + place.encode())
+
+    def open(self, sealed: bytes, place: str) -> bytes:
+        nonce, rest = sealed[1 : 1 + NONCE_BYTES], sealed[1 + NONCE_BYTES :]
+        try:
+            return self._cipher.decrypt(nonce, rest, sealed[:1] + place.encode())
+        except (InvalidTag, ValueError) as error:
+            raise SetupError(f"The stored {place} was altered. Restore it, or erase it.") from error
+
+    def rotate(self, vectors: Floats) -> Floats:
+        """An orthogonal map of the last axis: it keeps every angle and distance."""
+        for signs, order in _shuffles(self._rotation_seed, vectors.shape[-1]):
+            vectors = dct((vectors * signs)[..., order], norm="ortho")
+        return vectors
+
+    def unrotate(self, vectors: Floats) -> Floats:
+        for signs, order in reversed(_shuffles(self._rotation_seed, vectors.shape[-1])):
+            vectors = idct(vectors, norm="ortho")[..., np.argsort(order)] * signs
+        return vectors
+
+
+@lru_cache(maxsize=16)
+def _shuffles(seed: bytes, size: int) -> list[tuple[Floats, np.ndarray]]:
+    """Drawn from SHAKE, whose output no library upgrade can change."""
+    stream = hashlib.shake_256(seed + size.to_bytes(4)).digest(ROTATION_ROUNDS * size * 8)
+    draws = np.frombuffer(stream, "<u8").reshape(ROTATION_ROUNDS, size)
+    return [
+        ((row % 2).astype(np.float32) * 2 - 1, (row // 2).argsort(kind="stable")) for row in draws
+    ]

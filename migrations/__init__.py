@@ -1,0 +1,1 @@
+"""Alembic migrations. `app.store.database.migrate` runs them at every start."""

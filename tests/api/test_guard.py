@@ -1,0 +1,60 @@
+import re
+import tempfile
+from uuid import uuid4
+
+import pytest
+
+from app.api.guard import MAX_JSON_BYTES, MAX_UPLOAD_BYTES
+from tests.client import KEY, problem
+from tests.photos import encode, palm
+
+
+@pytest.mark.parametrize(
+    ("header", "code"), [("", "missing_key"), (KEY, "missing_key"), ("Bearer no", "invalid_key")]
+)
+def test_every_v1_route_needs_a_key(client, header, code):
+    paths = client.http.get("/openapi.json").json()["paths"]
+    calls = [(verb, path) for path in paths for verb in paths[path] if path.startswith("/v1")]
+    assert len(calls) >= 9
+    for verb, path in calls:
+        url = re.sub(r"{\w+}", str(uuid4()), path)
+        response = client.http.request(verb, url, content=b"{", headers={"Authorization": header})
+        assert problem(response) == (401, code)
+
+
+def test_health_needs_no_key_and_names_the_device(client):
+    anonymous = {"Authorization": ""}
+    assert client.http.get("/healthz", headers=anonymous).status_code == 200
+    assert client.http.get("/readyz", headers=anonymous).json()["device"] == str(client.site.device)
+
+
+def test_an_oversized_request_is_refused_with_or_without_a_length(client):
+    json = {"content-type": "application/json"}
+    for content in (b" " * (MAX_JSON_BYTES + 1), iter([b" " * MAX_JSON_BYTES, b"{}"])):
+        response = client.http.post("/v1/people", content=content, headers=json)
+        assert problem(response) == (413, "request_too_large")
+    response = client.send("/v1/identify", palm=[bytes(MAX_UPLOAD_BYTES)])
+    assert problem(response) == (413, "request_too_large")
+
+
+def test_a_large_photo_never_touches_the_disk(client, monkeypatch):
+    monkeypatch.setattr(tempfile, "TemporaryFile", None)
+    assert client.who(palm=[encode(palm(1)) + bytes(3 * 2**20)], cropped=True) == "no_match"
+
+
+@pytest.mark.parametrize(
+    ("form", "code"),
+    [
+        ({"cropped": True}, "no_photo"),
+        ({"palm": [b"x"] * 11}, "too_many_photos"),
+        ({"palm": [b""]}, "unreadable_image"),
+        ({"palm": [b"x"], "matcher": "nearest"}, "invalid_request"),
+        ({"palm": [b"x"], "croped": True}, "invalid_request"),
+    ],
+)
+def test_a_bad_form_is_refused(client, form, code):
+    assert problem(client.send("/v1/identify", **form)) == (422, code)
+
+
+def test_an_unknown_route_is_a_problem_document_too(client):
+    assert problem(client.http.get("/v1/nothing")) == (404, "not_found")

@@ -1,0 +1,81 @@
+import os
+from contextlib import contextmanager
+from uuid import uuid4
+
+import pytest
+from fastapi.testclient import TestClient
+from hypothesis import settings as hypothesis_settings
+from sqlalchemy import text
+
+from app.api.main import create_api
+from app.biometrics.locator import Locator
+from app.biometrics.tensors import tune_process
+from app.services.keys import ensure_admin_key
+from app.services.site import open_site
+from app.settings import Settings
+from app.store.database import connect
+from app.store.embedded import embedded_postgres
+from tests.client import KEY, Client
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40)
+hypothesis_settings.load_profile("seeded")
+tune_process()
+
+for name in set(os.environ) - {"LINTEL_MODEL_DIR", "LINTEL_DEVICE", "LINTEL_TEST_SETS"}:
+    if name.startswith("LINTEL_"):  # never run against a developer's own site
+        del os.environ[name]
+
+
+@pytest.fixture(scope="session")
+def locate():
+    return Locator(Settings().model_dir)
+
+
+@pytest.fixture(scope="session")
+def new_database(tmp_path_factory):
+    """Makes empty databases in one real Postgres, and returns their URLs."""
+    with embedded_postgres(tmp_path_factory.mktemp("postgres")) as url:
+        engine = connect(url).execution_options(isolation_level="AUTOCOMMIT")
+
+        def create():
+            name = f"test_{uuid4().hex}"
+            with engine.connect() as connection:
+                connection.execute(text(f"CREATE DATABASE {name}"))
+            return url.set(database=name).render_as_string()
+
+        yield create
+        engine.dispose()
+
+
+@contextmanager
+def serving(settings, refit=False):
+    with open_site(settings, refit=refit) as site:
+        with site.transaction() as session:
+            ensure_admin_key(session, KEY)
+        with TestClient(create_api(site), headers={"Authorization": f"Bearer {KEY}"}) as http:
+            yield Client(http, site)
+
+
+@pytest.fixture
+def start(new_database, tmp_path):
+    """Starts servers on one new site, with any settings changed."""
+    url = new_database()
+
+    def started(refit=False, **changes):
+        return serving(Settings(database_url=url, data_dir=tmp_path, **changes), refit)
+
+    return started
+
+
+@pytest.fixture(scope="session")
+def shared_server(new_database, tmp_path_factory):
+    settings = Settings(database_url=new_database(), data_dir=tmp_path_factory.mktemp("site"))
+    with serving(settings) as client:
+        yield client
+
+
+@pytest.fixture
+def client(shared_server):
+    """A server with default settings and nobody enrolled."""
+    shared_server.sql("DELETE FROM people")
+    return shared_server
