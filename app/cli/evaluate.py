@@ -1,0 +1,133 @@
+"""`lintel evaluate`."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+from typer import Option
+
+from app.errors import LintelError
+
+if TYPE_CHECKING:
+    from app.evaluation.metrics import Estimate
+    from app.evaluation.results import Result
+
+EXPERIMENT_HELP = (
+    "A study from the papers; repeatable. Palm: dimensions, wavelength, orientations, samples, "
+    "rotation, shift, distance. Periocular: glasses, eyeball, pose, backbones, features, gender. "
+    "Or all."
+)
+METHOD_HELP = (
+    "Repeat to compare. Palm: default, ihol, hol, hog. Periocular: default, hog-cnn-gender. "
+    "Options follow a colon: ihol:cell=8."
+)
+
+
+def evaluate(
+    folder: Annotated[
+        Path, typer.Argument(help="Holds gallery/ and probe/, or a folder a person.")
+    ],
+    modality: Annotated[Literal["palm", "periocular"], Option()],
+    cropped: Annotated[bool, Option("--cropped", help="The photos are ready-cut regions.")] = False,
+    method: Annotated[list[str] | None, Option(help=METHOD_HELP)] = None,
+    matcher: Annotated[
+        Literal["cosine", "euclidean", "svm"] | None, Option(help="Default: the method's own.")
+    ] = None,
+    experiment: Annotated[list[str] | None, Option(help=EXPERIMENT_HELP)] = None,
+    labels: Annotated[
+        Path | None, Option(exists=True, dir_okay=False, help="Eyeglasses and Male, by photo.")
+    ] = None,
+    exhaustive: Annotated[
+        bool, Option("--exhaustive", help="Align every pair of palms, not a shortlist. Slow.")
+    ] = False,
+    seed: Annotated[int, Option(min=0, help="For splitting and resampling.")] = 0,
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    scores: Annotated[Path | None, Option(dir_okay=False, help="Write the scores as CSV.")] = None,
+    report: Annotated[Path | None, Option(dir_okay=False, help="Write an HTML report.")] = None,
+    cache: Annotated[bool, Option(help="Keep templates on disk for the next run.")] = True,
+) -> None:
+    """Measure methods on labelled photos."""
+    from app.evaluation.protocol import read_protocol
+
+    protocol = read_protocol(folder, seed)
+    for output in filter(None, (scores, report)):
+        output.parent.mkdir(parents=True, exist_ok=True)  # fail now, rather than after the work
+
+    from app.biometrics.matching.matchers import Matcher
+    from app.biometrics.recipe import parse_method
+    from app.biometrics.region import Modality
+    from app.evaluation import experiments, gender, results
+    from app.evaluation.extraction import Extractor
+    from app.evaluation.scoring import Run, score
+    from app.settings import CACHE_DIR, Settings
+
+    kind, names = Modality(modality), list(experiment or [])
+    extractor = Extractor(
+        Settings(), kind, cropped=cropped, cache_dir=CACHE_DIR / "features" if cache else None
+    )
+    study = experiments.Study(extractor, labels, seed)
+    genders: dict[str, Estimate] = {}
+    if kind is Modality.PERIOCULAR and {"gender", "all"} & set(names):
+        if labels:
+            genders = gender.gender_accuracy(extractor, protocol.shots, labels)
+        elif "gender" in names:
+            raise LintelError("bad_labels", "The gender study needs --labels, with a Male column.")
+        else:
+            study.note("Not run: the gender study, which needs --labels.")
+        names = [name for name in names if name != "gender"]
+    runs = []
+    if names or not genders:
+        methods = method or [experiments.PAPER_METHOD[kind] if names else "default"]
+        chosen = Matcher(matcher) if matcher else None
+        bases = [Run(name, protocol, name, chosen, exhaustive=exhaustive) for name in methods]
+        runs = experiments.plan(study, names, bases)
+    for run in runs:
+        parse_method(kind, run.method)
+    measured = [results.assess(score(extractor, run), seed) for run in runs]
+
+    if as_json:
+        summary: dict[str, Any] = results.as_json(measured, study.notes) if measured else {}
+        if genders:
+            summary["gender_accuracy"] = {name: vars(figure) for name, figure in genders.items()}
+        print(json.dumps(summary))
+    else:
+        _show(measured, study.notes, genders)
+    if scores:
+        results.write_scores(measured, scores)
+    if report and measured:
+        from app.evaluation.report import write_report
+
+        write_report(extractor, measured, study.notes, report)
+
+
+def _show(
+    measured: Sequence["Result"], notes: Sequence[str], genders: Mapping[str, "Estimate"]
+) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    from app.evaluation.results import headings
+
+    def cell(figure: "Estimate | None") -> str:
+        return f"{figure.value:.2f} ({figure.low:.2f} to {figure.high:.2f})" if figure else ""
+
+    console = Console(markup=False, emoji=False, highlight=False)
+    for start in range(0, len(measured), 2):  # two runs fit into 80 columns
+        results = measured[start : start + 2]
+        columns = [Column(result.label, justify="right", overflow="fold") for result in results]
+        table = Table("", *columns, box=box.SIMPLE_HEAD)
+        protocols = [result.scores.run.protocol for result in results]
+        table.add_row("People / probes", *(f"{len(p.people)} / {len(p.probes)}" for p in protocols))
+        for name, heading in headings(results).items():
+            table.add_row(heading, *(cell(result.metrics.figures.get(name)) for result in results))
+        console.print(table)
+    refused = [
+        f"{count} {code}" for one in measured[:1] for code, count in one.scores.refusals.items()
+    ]
+    lines = [f"Gender told correctly, {name}: {cell(figure)}" for name, figure in genders.items()]
+    lines += [f"Refused: {', '.join(refused)}."] if refused else []
+    for line in (*lines, *notes, "Percentages, with 95% intervals from resampling people."):
+        console.print(line, soft_wrap=True)

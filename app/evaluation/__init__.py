@@ -1,0 +1,1 @@
+"""Measuring methods on labelled photos, with the code that the server runs."""

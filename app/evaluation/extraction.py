@@ -1,0 +1,95 @@
+"""Turning a protocol's photos into templates, on every core."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
+from pathlib import Path
+from typing import TypeVar
+
+from tqdm import tqdm
+
+from app.biometrics.locator import Locator
+from app.biometrics.matching.calibration import shipped_calibration
+from app.biometrics.method import Runtime
+from app.biometrics.pipeline import BATCH, Pipeline
+from app.biometrics.recipe import shipped_recipe
+from app.biometrics.refusals import UnusablePhoto
+from app.biometrics.region import Modality, Region
+from app.biometrics.tensors import choose_device, tune_process
+from app.evaluation import cache
+from app.evaluation.alterations import Alteration
+from app.evaluation.cache import Feature, FeatureCache
+from app.evaluation.protocol import Shot
+from app.settings import Settings
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+REGIONS_KEPT = 1024  # in memory, so that several methods need not each find them again
+
+
+class Extractor:
+    def __init__(
+        self, settings: Settings, modality: Modality, *, cropped: bool, cache_dir: Path | None
+    ) -> None:
+        tune_process()
+        self.settings, self.modality, self.cropped = settings, modality, cropped
+        self.runtime = Runtime(choose_device(settings.device), settings.model_dir)
+        self._locate = Locator(settings.model_dir)
+        self._cache = FeatureCache(cache_dir) if cache_dir else None
+        self.region = lru_cache(REGIONS_KEPT)(self._region)
+
+    def pipeline(self, method: str) -> Pipeline:
+        recipe = shipped_recipe(self.modality, method, self.runtime.model_dir)
+        return Pipeline(recipe, self.runtime, shipped_calibration(recipe.version))
+
+    def features(
+        self, pipeline: Pipeline, shots: Sequence[Shot], alteration: Alteration | None = None
+    ) -> list[Feature]:
+        def batch(shots: Sequence[Shot]) -> list[Feature]:
+            treatment = f"{pipeline.recipe.version} {self.cropped} {alteration!r}"
+            files = [self._cached_at(shot, treatment) for shot in shots]
+            known = [cache.read(file) if file and file.exists() else None for file in files]
+            missing = [shot for shot, feature in zip(shots, known, strict=True) if not feature]
+            made = self._described(pipeline, missing, alteration)
+            features = [feature or next(made) for feature in known]
+            for file, feature in zip(files, features, strict=True):
+                if file and not file.exists():
+                    cache.write(file, feature)
+            return features
+
+        return self.in_batches(batch, shots, f"Describing with {pipeline.recipe.method}")
+
+    def in_batches(
+        self, work: Callable[[Sequence[Item]], list[Result]], items: Sequence[Item], title: str
+    ) -> list[Result]:
+        batches = [items[start : start + BATCH] for start in range(0, len(items), BATCH)]
+        results: list[Result] = []
+        pool = ThreadPoolExecutor(self.settings.workers)
+        try:
+            with tqdm(desc=title, total=len(items), unit="photo", leave=False, disable=None) as bar:
+                for done in pool.map(work, batches):
+                    results += done
+                    bar.update(len(done))
+        finally:
+            pool.shutdown(cancel_futures=True)  # so that Ctrl-C stops at once
+        return results
+
+    def _cached_at(self, shot: Shot, treatment: str) -> Path | None:
+        return self._cache.file(shot.path.read_bytes(), treatment) if self._cache else None
+
+    def _region(self, shot: Shot) -> Region | str:
+        try:
+            return self._locate(shot.path.read_bytes(), self.modality, cropped=self.cropped)
+        except UnusablePhoto as refusal:
+            return refusal.code
+
+    def _described(
+        self, pipeline: Pipeline, shots: Sequence[Shot], alteration: Alteration | None
+    ) -> Iterator[Feature]:
+        found = [self.region(shot) for shot in shots]
+        regions = [one for one in found if isinstance(one, Region)]
+        templates = iter(
+            pipeline.describe(list(map(alteration, regions)) if alteration else regions)
+        )
+        return (one if isinstance(one, str) else next(templates) for one in found)

@@ -1,0 +1,54 @@
+"""Yes-or-no facts about photos, from a published attribute table."""
+
+import csv
+from pathlib import Path
+
+from app.errors import LintelError
+
+TRUE, FALSE = {"true", "yes"}, {"false", "no"}
+
+
+class BadLabels(LintelError):
+    def __init__(self, file: Path, fault: str) -> None:
+        super().__init__("bad_labels", f"{file}: {fault}")
+
+
+def read_labels(file: Path, attribute: str) -> dict[str, bool]:
+    """Map a photo's name, without its suffix, to whether the attribute's value is above 0.
+
+    Takes a CSV whose first column names the photo, as CelebA's, or LFW's `lfw_attributes.txt`.
+    """
+    try:
+        lines = [line for line in file.read_text("utf-8-sig").splitlines() if line.strip()]
+    except UnicodeDecodeError as error:
+        raise BadLabels(file, "save it as UTF-8.") from error
+    start = next((n for n, line in enumerate(lines) if attribute.lower() in line.lower()), None)
+    if start is None:
+        raise BadLabels(file, f"it has no column named {attribute}.")
+    delimiter = max(",;\t", key=lines[start].count)
+    header, *rows = csv.reader(
+        [lines[start].removeprefix("#\t"), *lines[start + 1 :]], delimiter=delimiter
+    )
+    names = [name.strip().lower() for name in header]
+    if attribute.lower() not in names:
+        raise BadLabels(file, f"it has no column named {attribute}.")
+    column, labels = names.index(attribute.lower()), {}
+    for row in rows:
+        try:
+            if value := row[column].strip().lower():
+                labels[_photo(names, row)] = _truth(value)
+        except (ValueError, IndexError) as error:
+            raise BadLabels(
+                file, f"{attribute} of {row[0]} must be a number, yes or no."
+            ) from error
+    return labels
+
+
+def _photo(names: list[str], row: list[str]) -> str:
+    if names[:2] == ["person", "imagenum"]:
+        return f"{row[0].replace(' ', '_')}_{int(row[1]):04d}"
+    return Path(row[0].strip()).stem
+
+
+def _truth(value: str) -> bool:
+    return value in TRUE or (value not in FALSE and float(value.replace(",", ".")) > 0)

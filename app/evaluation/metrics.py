@@ -1,0 +1,115 @@
+"""Error rates from a table of scores, with intervals from resampling people."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.biometrics.image import Floats
+
+Rates = NDArray[np.float64]
+
+RESAMPLES = 500
+MAX_THRESHOLDS = 4000
+MAX_RANK = 20
+FAR_EXPONENTS = (2, 3, 4, 5, 6)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Percentages: the value, and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Metrics:
+    figures: dict[str, Estimate]
+    cmc: Rates  # the share of mates within rank 1, 2, ...
+    false_matches: Rates  # the DET curve, by rising threshold
+    false_non_matches: Rates
+
+
+class Resampler:
+    """Photos of one person fail together, so people are resampled, not photos."""
+
+    def __init__(self, people: NDArray[np.intp], seed: int = 0) -> None:
+        """`people` says whose each probe is, numbered from 0."""
+        self._people, count = people, people.max() + 1
+        draws = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), RESAMPLES)
+        self._weights = np.vstack([np.ones(count), draws])  # the first row is the sample itself
+
+    def share(self, hits: NDArray[np.bool_], among: NDArray[np.bool_]) -> Rates:
+        """Of the probes `among`, the share that are `hits`, in each resample."""
+        counted = [np.bincount(self._people, one) for one in (hits & among, among)]
+        return np.asarray(self._weights @ counted[0] / np.maximum(self._weights @ counted[1], 1))
+
+    def reaching(self, scores: Floats, among: NDArray[np.bool_], thresholds: Floats) -> Rates:
+        """(resamples, thresholds): the share of the scores `among` that reach each threshold."""
+        people = np.broadcast_to(self._people.reshape(-1, *[1] * (scores.ndim - 1)), scores.shape)
+        bins = len(thresholds) + 1
+        cells = people[among] * bins + np.searchsorted(thresholds, scores[among], side="right")
+        counts = np.bincount(cells, minlength=self._weights.shape[1] * bins).reshape(-1, bins)
+        from_top = (self._weights @ counts)[:, ::-1].cumsum(1)[:, ::-1]
+        return np.asarray(from_top[:, 1:] / np.maximum(from_top[:, :1], 1))
+
+
+def estimate(rates: Rates) -> Estimate:
+    low, high = np.quantile(rates[1:], (0.025, 0.975))
+    return Estimate(*(round(100 * float(rate), 3) for rate in (rates[0], low, high)))
+
+
+def own_and_others(table: Floats, truth: NDArray[np.intp]) -> tuple[Floats, Floats]:
+    """Each probe's score for its owner, and the table without those."""
+    own = np.arange(table.shape[1]) == truth[:, None]
+    return np.where(own, table, -np.inf).max(1), np.where(own, -np.inf, table)
+
+
+def ranks(table: Floats, truth: NDArray[np.intp]) -> Rates:
+    """A tie counts against the owner, and one who was not compared has no rank."""
+    mates, others = own_and_others(table, truth)
+    return np.where(np.isfinite(mates), 1 + (others >= mates[:, None]).sum(1), np.inf)
+
+
+def measure(
+    scores: Floats,
+    ranking: Floats,
+    truth: NDArray[np.intp],
+    usable: NDArray[np.bool_],
+    resampler: Resampler,
+) -> Metrics:
+    """An unusable probe is a miss. It is no stranger, since it would flatter their rates."""
+    mated, places = truth >= 0, ranks(ranking, truth)
+    mates, others = own_and_others(scores, truth)
+    strangers = usable[:, None] & (np.arange(scores.shape[1]) != truth[:, None])
+    thresholds = _thresholds(mates)
+    missed = 1 - resampler.reaching(mates, mated, thresholds)
+    false_matches = resampler.reaching(others, strangers, thresholds)
+    false_alarms = resampler.reaching(others.max(1), usable, thresholds)
+
+    def missed_at(errors: Rates, limit: float) -> Rates:
+        return np.asarray(np.where(errors <= limit, missed, 1).min(1))
+
+    rates = {
+        "rank1": resampler.share(places == 1, mated),
+        "eer": np.maximum(missed, false_matches).min(1),
+        "fnir_at_fpir_1pct": missed_at(false_alarms, 0.01),
+        "failed_to_acquire": resampler.share(~usable, np.ones_like(usable)),
+    }
+    for exponent in FAR_EXPONENTS:
+        if strangers.sum() >= 10**exponent:
+            rates[f"tar_at_far_1e-{exponent}"] = 1 - missed_at(false_matches, 10.0**-exponent)
+    cmc = (places[mated, None] <= np.arange(1, min(MAX_RANK, scores.shape[1]) + 1)).mean(0)
+    figures = {name: estimate(rate) for name, rate in rates.items()}
+    return Metrics(figures, cmc, false_matches[0], missed[0])
+
+
+def _thresholds(mates: Floats) -> Floats:
+    """Only a mate's score can be a best threshold. Of very many, the high ones are thinned."""
+    levels = np.unique(np.append(mates[np.isfinite(mates)], np.float32(np.inf)))
+    if len(levels) <= MAX_THRESHOLDS:
+        return levels
+    half = MAX_THRESHOLDS // 2
+    return np.append(levels[:half], levels[np.linspace(half, len(levels) - 1, half, dtype=int)])

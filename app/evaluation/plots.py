@@ -1,0 +1,70 @@
+"""The report's plots, as SVG."""
+
+from collections.abc import Sequence
+from io import BytesIO
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from app.evaluation.metrics import own_and_others
+from app.evaluation.results import Result
+
+PERCENT = FuncFormatter(lambda share, _: f"{100 * share:.6g}%")
+STYLES = ("-", "--", ":", "-.")
+
+
+def cmc(results: Sequence[Result]) -> bytes:
+    axes = _axes("Cumulative match", "Rank", "Probes whose owner is within it")
+    for number, result in enumerate(results):
+        _line(axes, number, result, np.arange(len(result.metrics.cmc)) + 1, result.metrics.cmc)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.yaxis.set_major_formatter(PERCENT)
+    return _svg(axes)
+
+
+def det(results: Sequence[Result]) -> bytes:
+    axes = _axes("Detection error trade-off", "False matches", "False non-matches")
+    # A log scale has no 0, so no errors are drawn as half of one.
+    least_x = 0.5 / max(result.scores.scores.size for result in results)
+    least_y = 0.5 / max(len(result.scores.truth) for result in results)
+    for number, result in enumerate(results):
+        x, y = result.metrics.false_matches, result.metrics.false_non_matches
+        _line(axes, number, result, np.append(1, x).clip(least_x), np.append(y[0], y).clip(least_y))
+    axes.set(xscale="log", yscale="log", xlim=(least_x / 1.5, 1), ylim=(least_y / 1.5, 1))
+    axes.xaxis.set_major_formatter(PERCENT)
+    axes.yaxis.set_major_formatter(PERCENT)
+    return _svg(axes)
+
+
+def distributions(result: Result) -> bytes:
+    axes = _axes("Scores", "Score", "Probes")
+    mates, others = own_and_others(result.scores.scores, result.scores.truth)
+    groups = [scores[np.isfinite(scores)] for scores in (mates, others.max(1))]
+    edges = np.histogram_bin_edges(np.concatenate(groups), 50).tolist()
+    for scores, label, colour in zip(groups, ("Owner", "Best stranger"), ("C0", "C3"), strict=True):
+        axes.hist(scores, edges, label=label, color=colour, alpha=0.6)
+    return _svg(axes)
+
+
+def _axes(title: str, x: str, y: str) -> Axes:
+    axes = Figure((5.4, 3.8)).subplots()
+    axes.set(title=title, xlabel=x, ylabel=y)
+    axes.grid(alpha=0.25)
+    axes.spines[["top", "right"]].set_visible(False)
+    return axes
+
+
+def _line(axes: Axes, number: int, result: Result, x: np.ndarray, y: np.ndarray) -> None:
+    style = STYLES[number // 10 % len(STYLES)]
+    axes.plot(x, y, style, color=colormaps["tab10"](number % 10), label=result.label)
+
+
+def _svg(axes: Axes) -> bytes:
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=2, frameon=False)
+    output, figure = BytesIO(), axes.get_figure(root=True)
+    assert figure
+    figure.savefig(output, format="svg", bbox_inches="tight")
+    return output.getvalue()

@@ -1,0 +1,137 @@
+"""One run: a method's scores for every probe against every enrolled person."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.biometrics.image import Floats
+from app.biometrics.matching.decision import decide
+from app.biometrics.matching.matchers import Labels, Matcher, best_per_person, nearness, svm_scores
+from app.biometrics.matching.ranking import weigh
+from app.biometrics.method import Template, cosines, stack
+from app.biometrics.pipeline import SHORTLIST, Pipeline, projected
+from app.evaluation.alterations import Alteration
+from app.evaluation.cache import Feature
+from app.evaluation.extraction import Extractor
+from app.evaluation.protocol import BadFolder, Protocol
+
+NOBODY = -1
+
+
+@dataclass(frozen=True)
+class Run:
+    label: str
+    protocol: Protocol
+    method: str
+    matcher: Matcher | None = None  # by default, the method's own
+    alter_probes: Alteration | None = None
+    alter_gallery: Alteration | None = None
+    exhaustive: bool = False  # compare every pair alone, as verification does, not a shortlist
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Rows follow the probes and columns the people. What was not compared scores -inf."""
+
+    run: Run
+    matcher: Matcher
+    truth: NDArray[np.intp]  # each probe's column, or NOBODY
+    scores: Floats  # comparable between probes, so thresholds apply to these
+    ranking: Floats  # the matcher's, which differ only for the SVM
+    usable: NDArray[np.bool_]
+    refusals: Counter[str]
+    # Whom a door would admit for each probe, and whom if its owner were not enrolled.
+    admitted: NDArray[np.intp] | None
+
+
+def score(extractor: Extractor, run: Run) -> Scores:
+    pipeline, protocol = extractor.pipeline(run.method), run.protocol
+    matcher = run.matcher or pipeline.method.matcher
+    enrolled = extractor.features(pipeline, protocol.gallery, run.alter_gallery)
+    presented = extractor.features(pipeline, protocol.probes, run.alter_probes)
+    refusals = Counter(f"enrol:{one}" for one in enrolled if isinstance(one, str))
+    refusals += Counter(f"probe:{one}" for one in presented if isinstance(one, str))
+    (gallery, kept), (probes, usable) = _usable(enrolled), _usable(presented)
+    if not (gallery and probes):
+        hint = "Check --modality" + (
+            " and --cropped." if extractor.cropped else ", or add --cropped."
+        )
+        raise BadFolder(f"No usable photo to compare ({refusals.most_common(1)[0][0]}). {hint}")
+    if pipeline.method.fits_on_gallery:
+        projection = pipeline.fit(gallery)
+        gallery, probes = projected(gallery, projection), projected(probes, projection)
+
+    columns = {person: column for column, person in enumerate(protocol.people)}
+    owners = np.array([columns[shot.person] for shot in protocol.gallery])[kept]
+    truth = np.array([columns.get(shot.person, NOBODY) for shot in protocol.probes])
+    present, labels = np.unique(owners, return_inverse=True)
+    comparer = _Comparer(
+        pipeline, gallery, owners, labels, matcher, run.exhaustive, extractor.settings.identify_risk
+    )
+    pairs = list(zip(probes, truth[usable].tolist(), strict=True))
+    rows, doors = zip(*extractor.in_batches(comparer, pairs, "Comparing"), strict=True)
+
+    def spread(block: Floats) -> Floats:
+        full = np.full((len(truth), len(columns)), -np.inf, np.float32)
+        full[np.ix_(usable, present)] = block
+        return full
+
+    scores = ranking = spread(np.stack(rows))
+    if matcher is Matcher.SVM:
+        ranking = spread(svm_scores(stack(probes), stack(gallery), labels))
+    admitted = np.full((len(truth), 2), NOBODY)
+    admitted[usable] = doors
+    at_doors = admitted if pipeline.calibration else None
+    return Scores(run, matcher, truth, scores, ranking, usable, refusals, at_doors)
+
+
+def _usable(features: Sequence[Feature]) -> tuple[list[Template], NDArray[np.bool_]]:
+    templates = [one for one in features if isinstance(one, Template)]
+    return templates, np.array([isinstance(one, Template) for one in features])
+
+
+@dataclass
+class _Comparer:
+    """The server's search, with the gallery in memory."""
+
+    pipeline: Pipeline
+    gallery: list[Template]
+    owners: NDArray[np.intp]
+    labels: Labels
+    matcher: Matcher
+    exhaustive: bool
+    risk: float
+
+    def __post_init__(self) -> None:
+        self._vectors = stack(self.gallery)
+        self._entries = list(zip(self.owners.tolist(), self.gallery, strict=True))
+
+    def __call__(self, batch: Sequence[tuple[Template, int]]) -> list[tuple[Floats, list[int]]]:
+        vectors = stack([probe for probe, _ in batch])
+        similarities = cosines(vectors, self._vectors)
+        doors = [self._search(*pair, row) for pair, row in zip(batch, similarities, strict=True)]
+        if self.matcher is Matcher.EUCLIDEAN:
+            similarities = nearness(vectors, self._vectors, similarities)
+        return list(zip(best_per_person(similarities, self.labels), doors, strict=True))
+
+    def _search(self, probe: Template, owner: int, similarities: Floats) -> list[int]:
+        """Put the method's own scores into `similarities`, and return a row of `admitted`."""
+        pipeline, reranks = self.pipeline, self.pipeline.method.reranks
+        if not (reranks or pipeline.calibration):
+            return [NOBODY, NOBODY]
+        shortlist = np.argsort(-similarities)[:SHORTLIST]
+        evidence = weigh(pipeline, probe, [self._entries[i] for i in shortlist], len(self.gallery))
+        if reranks and self.exhaustive:
+            similarities[:] = pipeline.compare_each(probe, self.gallery)
+        elif reranks:
+            best = np.full(self.owners.max() + 1, -np.inf)
+            best[list(evidence.people)] = [one.similarity for one in evidence.people.values()]
+            similarities[:] = best[self.owners]
+        others = {person: one for person, one in evidence.people.items() if person != owner}
+        outcomes = (
+            decide([one], self.risk)[1] for one in (evidence, replace(evidence, people=others))
+        )
+        return [NOBODY if person is None else person for person in outcomes]
