@@ -105,6 +105,13 @@ def masked(portrait, person):
     return cv2.fillPoly(portrait.copy(), [outline], (150, 190, 230))
 
 
+def sunglasses():
+    portrait, (x, y) = face(0), EYES[0]
+    for side in (-1, 1):
+        cv2.ellipse(portrait, (x + 44 * side, y + 3), (40, 30), 0, 0, 360, (15, 15, 20), -1)
+    return portrait
+
+
 def strip(person, shot=0):
     x, y = EYES[person]
     return face(person, shot)[y - 70 : y + 40, x - 105 : x + 105]

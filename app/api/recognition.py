@@ -1,6 +1,6 @@
 """Identify and verify."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 from uuid import UUID
 
 from fastapi import File
@@ -11,6 +11,7 @@ from app.api.guard import CurrentSite, guarded_router
 from app.api.people import PersonSummary
 from app.biometrics.matching.decision import Decision
 from app.biometrics.matching.matchers import Matcher
+from app.biometrics.refusals import ADVICE
 from app.errors import InvalidRequest
 from app.services import people, recognition
 
@@ -37,10 +38,16 @@ class Candidate(BaseModel):
     risk: float = Field(description="How often a stranger would look this much like somebody.")
 
 
+class Advice(BaseModel):
+    code: str
+    detail: str
+
+
 class Verification(BaseModel):
     decision: Decision
     person: PersonSummary | None = Field(description="Null unless the decision is `match`.")
     liveness: Literal["not_checked"] = "not_checked"
+    advice: Advice | None = Field(description="What may have kept a usable photo from matching.")
 
 
 class Identification(Verification):
@@ -54,7 +61,7 @@ def identify(site: CurrentSite, form: Annotated[IdentifyForm, File()]) -> Identi
     with site.snapshot() as session:
         outcome = recognition.identify(site, session, regions, form.matcher, form.top_k)
         ranking = [{**vars(candidate), "person": row} for row, candidate in outcome.candidates]
-        return Identification.model_validate({**vars(outcome), "candidates": ranking})
+        return Identification.model_validate({**_fields(outcome, regions), "candidates": ranking})
 
 
 @router.post("/verify")
@@ -68,4 +75,9 @@ def verify(site: CurrentSite, form: Annotated[VerifyForm, File()]) -> Verificati
     regions = site.locate(form.photos())
     with site.snapshot() as session:
         outcome = recognition.verify(site, session, regions, people.claimed(session, **claim))
-        return Verification.model_validate(vars(outcome))
+        return Verification.model_validate(_fields(outcome, regions))
+
+
+def _fields(outcome: recognition.Outcome, regions: recognition.Regions) -> dict[str, Any]:
+    doubt = None if outcome.person else next((one.doubt for _, one in regions if one.doubt), None)
+    return {**vars(outcome), "advice": Advice(code=doubt, detail=ADVICE[doubt]) if doubt else None}

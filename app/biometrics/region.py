@@ -23,3 +23,4 @@ class Region:
     pixels: Pixels  # (height, width, 3) RGB
     unit: float  # pixels
     landmarks: Floats  # (n, 2), in these pixels
+    doubt: str | None = None  # a refusal's code, too unsure to refuse on; it is not stored

@@ -6,6 +6,8 @@ from pathlib import Path
 from app.errors import LintelError
 
 TRUE, FALSE = {"true", "yes"}, {"false", "no"}
+UNKNOWN = {"", "nan", "na", "n/a"}
+PHOTO_COLUMNS = {"photo", "image", "image_id", "file", "filename"}  # or else it is the first
 
 
 class BadLabels(LintelError):
@@ -16,7 +18,7 @@ class BadLabels(LintelError):
 def read_labels(file: Path, attribute: str) -> dict[str, bool]:
     """Map a photo's name, without its suffix, to whether the attribute's value is above 0.
 
-    Takes a CSV whose first column names the photo, as CelebA's, or LFW's `lfw_attributes.txt`.
+    Takes a CSV with a row for each photo, as CelebA's, or LFW's `lfw_attributes.txt`.
     """
     try:
         lines = [line for line in file.read_text("utf-8-sig").splitlines() if line.strip()]
@@ -35,7 +37,7 @@ def read_labels(file: Path, attribute: str) -> dict[str, bool]:
     column, labels = names.index(attribute.lower()), {}
     for row in rows:
         try:
-            if value := row[column].strip().lower():
+            if (value := row[column].strip().lower()) not in UNKNOWN:
                 labels[_photo(names, row)] = _truth(value)
         except (ValueError, IndexError) as error:
             raise BadLabels(
@@ -47,7 +49,8 @@ def read_labels(file: Path, attribute: str) -> dict[str, bool]:
 def _photo(names: list[str], row: list[str]) -> str:
     if names[:2] == ["person", "imagenum"]:
         return f"{row[0].replace(' ', '_')}_{int(row[1]):04d}"
-    return Path(row[0].strip()).stem
+    column = next((number for number, name in enumerate(names) if name in PHOTO_COLUMNS), 0)
+    return Path(row[column].strip()).stem
 
 
 def _truth(value: str) -> bool:

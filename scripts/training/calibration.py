@@ -68,6 +68,7 @@ SOURCES = {
     ],
     Modality.PERIOCULAR: [
         *map(Source, FACES),
+        Source("sunglasses"),
         Source("london-eyes", cropped=True),
         Source("london-eye", cropped=True, partial=True),
         *(

@@ -98,7 +98,7 @@ def losses(
     network: CornerNetwork, faces: Faces, dark: Floats, rows: np.ndarray, rng: Generator
 ) -> Tensor:
     """Presence, corner error in strides, error of the log spacing, and hiddenness."""
-    columns = zip(*(example(faces, row, dark[row], rng) for row in rows), strict=True)
+    columns = zip(*(example(faces, row, float(dark[row]), rng) for row in rows), strict=True)
     views, points, spacings, hidden = (np.array(column) for column in columns)
     with fast_maths(torch.device("cpu")):
         output = network(augment.degrade(augment.relight(as_batch(views)))).float()

@@ -1,4 +1,4 @@
-"""Fit the projections of HOG and the gender features, and each part's share of the fused score.
+"""Fit each part's projection, and its share of the fused score, and the crowds.
 
 python -m scripts.training.eye_fusion WORK
 """
@@ -9,19 +9,22 @@ from pathlib import Path
 import numpy as np
 import torch
 import typer
+from sklearn.cluster import KMeans
 from torch import Tensor
 from torch.nn import functional
 
 from app.biometrics import weights
 from app.biometrics.periocular.eyes import cut_band
-from app.biometrics.periocular.fused import PARTS, Parts
-from app.biometrics.projection import Projection, discriminant
+from app.biometrics.periocular.fused import PARTS, Parts, joined, set_apart
+from app.biometrics.projection import discriminant
 from scripts.training.faces import Faces
 from scripts.training.loop import SEED
 from scripts.training.validation import Validation
 
-DIMENSIONS = {"hog": 64, "gender": 32}
+# Each part's size, and how gently its variation within a person is whitened.
+SHAPES = {"network": (256, 1.0), "hog": (64, 0.1), "gender": (32, 0.1)}
 FITTING_PEOPLE, PHOTOS_EACH = 800, 6
+CROWDS, MIN_CROWD = 96, 10  # a smaller crowd's average would be too near one person's template
 SHARES = (0.01, 0.03, 0.06, 0.1, 0.15, 0.2, 0.3)  # tried for HOG, and for the gender features
 
 
@@ -43,11 +46,7 @@ def main(work: Path, out: Path = weights.FOLDER) -> None:
         [rng.choice(np.flatnonzero(people == p), PHOTOS_EACH, False) for p in chosen]
     )
     fitting, labels = describe(rows), torch.from_numpy(people[rows])
-    projections = {
-        name: discriminant(fitting[name], labels, size) for name, size in DIMENSIONS.items()
-    }
-    centre = fitting["network"].mean(0)
-    projections["network"] = Projection(centre, torch.ones_like(centre))
+    projections = {name: discriminant(fitting[name], labels, *SHAPES[name]) for name in PARTS}
 
     validation = Validation(faces)
     checked = describe(validation.rows)
@@ -63,7 +62,17 @@ def main(work: Path, out: Path = weights.FOLDER) -> None:
     ):
         print(f"shares {mix.numpy().round(2)}: {validation.report(cosines @ mix)}")
 
-    tensors = {"shares": best}
+    def fused(parts: dict[str, Tensor]) -> Tensor:
+        return joined(list(parts.values()), list(projections.values()), best)
+
+    # People with one photo, whom the network has never seen.
+    cohort = fused(describe(np.flatnonzero(~faces.held_out & (photos == 1))))
+    clusters = KMeans(CROWDS, n_init=1, random_state=SEED).fit(cohort.numpy())
+    crowds = torch.from_numpy(clusters.cluster_centers_[np.bincount(clusters.labels_) >= MIN_CROWD])
+    final = set_apart(fused(checked), crowds)
+    print(f"set apart from {len(crowds)} crowds: {validation.report(final @ final.T)}")
+
+    tensors = {"shares": best, "crowds": crowds}
     for name, projection in projections.items():
         tensors |= projection.tensors(f"{name}.")
     weights.save(tensors, out / "eye_fusion.safetensors")

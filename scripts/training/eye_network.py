@@ -27,6 +27,7 @@ from scripts.training.validation import Validation
 START_FROM = "timm/resnet18.a1_in1k"
 MARGIN_PX = 8  # around each patch, for the jitter to move into
 BATCH = 128
+STEPS = 4000  # a run three times as long learned the training people, and validated no better
 COSFACE_SCALE, COSFACE_MARGIN = 32, 0.3
 MARGIN_RAMP = 0.25  # of all steps
 
@@ -80,7 +81,7 @@ def dress(patches: Tensor) -> Tensor:
     return augment.paint(patches, blot & sometimes(count, 0.25), patches.mean((2, 3), keepdim=True))
 
 
-def main(work: Path, steps: int = 12000, out: Path = weights.FOLDER) -> None:
+def main(work: Path, steps: int = STEPS, out: Path = weights.FOLDER) -> None:
     torch.manual_seed(SEED)
     device = choose_device("auto")
     faces = Faces.load(work)

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.client import problem
-from tests.photos import face, hand, masked, palm, strip
+from tests.photos import face, hand, masked, palm, strip, sunglasses
 
 
 @pytest.fixture
@@ -31,7 +31,9 @@ def test_a_face_is_identified_masked_as_a_strip_and_by_either_eye(client, person
 
 def test_a_stranger_is_refused_by_an_empty_gallery_and_by_a_gallery_of_one(client):
     nothing = {"decision": "no_match", "person": None, "candidates": [], "liveness": "not_checked"}
-    assert client.identify(palm=[hand(2)], periocular=[face(1)], matcher="svm") == nothing
+    assert client.identify(palm=[hand(2)], periocular=[face(1)], matcher="svm") == nothing | {
+        "advice": None
+    }
     client.enrol("e1", palm=[hand(1)], periocular=[face(0)])
     for matcher in ("cosine", "euclidean", "svm"):
         assert client.who(periocular=[face(1)], matcher=matcher) == "no_match"
@@ -47,6 +49,12 @@ def test_each_matcher_lists_people_once_and_best_first(client, staff, matcher):
     assert body["person"]["external_id"] == names[0] == "e3"
     assert len(set(names)) == 4
     assert scores == sorted(scores, reverse=True)
+
+
+def test_a_miss_in_sunglasses_says_so(client):
+    client.enrol("e1", periocular=[face(1)])
+    body = client.identify(periocular=[sunglasses()])
+    assert (body["decision"], body["advice"]["code"]) == ("no_match", "eyes_hidden")
 
 
 def test_either_palm_opens_the_door(client):

@@ -19,13 +19,6 @@ BLANK = np.full((200, 200, 3), 128, np.uint8)
 NOISE = np.random.default_rng(0).integers(0, 256, (128, 128, 3), np.uint8)
 
 
-def sunglasses():
-    portrait, (x, y) = face(0), EYES[0]
-    for side in (-1, 1):
-        cv2.ellipse(portrait, (x + 44 * side, y + 3), (40, 30), 0, 0, 360, (15, 15, 20), -1)
-    return portrait
-
-
 REFUSALS = [
     ("unreadable_image", PALM, False, lambda: b"not a photo"),
     ("unreadable_image", PALM, False, lambda: encode(hand(1))[:9000]),
@@ -61,7 +54,6 @@ REFUSALS = [
     ("too_bright", PALM, True, lambda: cv2.convertScaleAbs(palm(1), alpha=2.5)),
     ("too_blurry", PALM, True, lambda: cv2.GaussianBlur(palm(1), (0, 0), 4)),
     ("too_blurry", EYE, False, lambda: cv2.GaussianBlur(face(0), (0, 0), 7)),
-    ("eyes_hidden", EYE, False, sunglasses),
 ]
 
 

@@ -62,6 +62,7 @@ def test_a_folder_that_cannot_be_measured_says_why(tmp_path, names, cause):
 @pytest.mark.parametrize(
     "text",
     [
+        "Eyeglasses,File\n0,A_B_0001.jpg\n1,A_B_0002.jpg\nNaN,A_B_0003.jpg",
         "image_id,Male,Eyeglasses\nA_B_0001.jpg,1,-1\nA_B_0002.jpg,1,1\n",
         "\ufeffphoto; eyeglasses\r\nA_B_0001.JPG ;No\r\n\r\nA_B_0002;0,5\r\nunknown;\r\n;\r\n",
         "# LFW Attributes\n#\tperson\timagenum\tEyeglasses\nA B\t1\t-1.5\nA B\t2\t0.2\n",

@@ -23,7 +23,8 @@ class HistogramOptions(Options):
 
 
 class LineOptions(HistogramOptions):
-    wavelength: float = Field(default=6, ge=2, le=64)  # pixels, of the finest scale
+    # Pixels, of the finest scale. 4 did best on Tongji's training palms.
+    wavelength: float = Field(default=4, ge=2, le=64)
     orientations: int = Field(default=6, ge=2, le=18)
 
 

@@ -15,9 +15,10 @@ from app.biometrics.periocular.rois import equalised, per_photo, roi_hog
 from app.biometrics.projection import Projection
 from app.biometrics.region import Region
 from app.biometrics.tensors import as_batch
-from app.biometrics.weights import Weights, loaded
+from app.biometrics.weights import Weights, loaded, part
 
 PARTS = ("network", "hog", "gender")
+CROWD_FOCUS, CROWD_SHARE = 20.0, 0.7  # more of either lowers strangers' scores, and mates' too
 
 
 class Parts:
@@ -35,7 +36,26 @@ class Parts:
         evened = as_batch(np.stack([equalised(patch) for patch in patches]), self._device)
         learned = self._network(as_batch(patches, self._device))
         parts = learned, roi_hog(evened), self._gender(evened).flatten(1)
-        return [per_photo(part, shown) for part in parts], shown
+        return [per_photo(rows, shown) for rows in parts], shown
+
+
+def joined(parts: Sequence[Tensor], projections: Sequence[Projection], shares: Tensor) -> Tensor:
+    """Unit vectors whose cosine is the parts' cosines, added by share."""
+    scaled = [
+        share.sqrt() * functional.normalize(project(rows))
+        for rows, project, share in zip(parts, projections, shares, strict=True)
+    ]
+    return functional.normalize(torch.cat(scaled, 1))
+
+
+def set_apart(vectors: Tensor, crowds: Tensor) -> Tensor:
+    """Take away what each vector shares with the crowds, averages of many people, that it is near.
+
+    Otherwise strangers who have a skin tone, an age or glasses in common score high, most of all
+    in the groups that the training photos had few of.
+    """
+    nearness = (CROWD_FOCUS * vectors @ functional.normalize(crowds).T).softmax(1)
+    return functional.normalize(vectors - CROWD_SHARE * nearness @ crowds)
 
 
 class FusedOptions(Options):
@@ -48,18 +68,15 @@ class FusedEyes(Method):
 
     def __init__(self, options: FusedOptions, weights: Weights, runtime: Runtime) -> None:
         self._parts = Parts(weights, runtime.device)
-        self._projections = [
-            Projection.of(weights, f"eye_fusion.{p}.", runtime.device) for p in PARTS
-        ]
-        self._gains = (
-            weights["eye_fusion.shares"].float().sqrt().tolist()
-        )  # so cosines add by share
+        fusion = {
+            name: one.to(runtime.device).float()
+            for name, one in part(weights, "eye_fusion").items()
+        }
+        self._projections = [Projection.of(fusion, f"{name}.") for name in PARTS]
+        self._shares, self._crowds = fusion["shares"], fusion["crowds"]
 
     def describe(self, regions: Sequence[Region]) -> list[Template]:
         parts, shown = self._parts(regions)
-        scaled = [
-            gain * functional.normalize(project(part))
-            for part, project, gain in zip(parts, self._projections, self._gains, strict=True)
-        ]
-        vectors = functional.normalize(torch.cat(scaled, 1)).cpu().numpy()
-        return [Template(v, partial=n == 1) for v, n in zip(vectors, shown, strict=True)]
+        vectors = set_apart(joined(parts, self._projections, self._shares), self._crowds)
+        pairs = zip(vectors.cpu().numpy(), shown, strict=True)
+        return [Template(vector, partial=eyes == 1) for vector, eyes in pairs]

@@ -1,6 +1,7 @@
 """From a photo of a face, or a ready-cut strip or eye, to a checked region."""
 
 import math
+from dataclasses import replace
 
 from app.biometrics import quality
 from app.biometrics.geometry import grey, inside, whole
@@ -30,9 +31,8 @@ def locate_eyes(
     band = cut_band(image, eyes)
     measured = (quality.measure(grey(patch)) for patch in eye_patches(band))
     quality.judge(max(measured, key=lambda one: one.contrast), LIMITS)  # the better lit eye
-    if sighting.hidden > MAX_HIDDEN:
-        raise UnusablePhoto("eyes_hidden")
-    return band
+    # Clear glasses under a ceiling light can look like sunglasses, and are often recognised.
+    return replace(band, doubt="eyes_hidden") if sighting.hidden > MAX_HIDDEN else band
 
 
 def _in_strip(corners: CornerFinder, image: Pixels) -> Sighting:
@@ -59,4 +59,6 @@ def _confirm(corners: CornerFinder, image: Pixels, face: Face) -> Sighting | Non
     sighting = corners(image, framing(face.eyes))
     if sighting and len(sighting.eyes.shown) == 2:
         return sighting
-    return Sighting(face.eyes, sighting.hidden if sighting else 1) if face.sure else None
+    if face.sure and not sighting:
+        raise UnusablePhoto("eyes_hidden")
+    return replace(sighting, eyes=face.eyes) if sighting and face.sure else None
