@@ -200,4 +200,4 @@ def plan(study: Study, names: Sequence[str], bases: Sequence[Run]) -> list[Run]:
     ]
     if names and not runs:
         raise LintelError("nothing_to_run", " ".join(study.notes))
-    return runs or list(bases)
+    return list({run.label: run for run in runs or bases}.values())  # studies share baselines
