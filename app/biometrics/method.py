@@ -22,7 +22,7 @@ from app.biometrics.weights import Weights
 class Template:
     vector: Floats  # searchable
     detail: bytes = b""  # whatever else the method's comparison needs
-    partial: bool = False  # made from one eye, so strangers' scores spread differently
+    partial: bool = False  # from one eye or without brows, so strangers' scores spread differently
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,7 @@ class Method(ABC):
     options_type: ClassVar[type[Options]] = Options
     revision: ClassVar[int] = 1  # raise it when a change of code changes the templates
     reranks: ClassVar[bool] = False  # `compare` is dear, so only a shortlist gets it
+    pooling: ClassVar[float] = 0  # how near a person's best score others must be, to add to it
     fits_on_gallery: ClassVar[bool] = False
     matcher: ClassVar[Matcher] = Matcher.COSINE  # what an evaluation ranks with, unless told
 

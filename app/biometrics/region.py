@@ -1,5 +1,6 @@
 """The part of a photo that is kept: enough to make any later template, and no more."""
 
+import math
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -23,4 +24,5 @@ class Region:
     pixels: Pixels  # (height, width, 3) RGB
     unit: float  # pixels
     landmarks: Floats  # (n, 2), in these pixels
+    headroom: float = math.inf  # how many units the photo reached above the eyes
     doubt: str | None = None  # a refusal's code, too unsure to refuse on; it is not stored

@@ -9,7 +9,14 @@ from numpy.typing import NDArray
 
 from app.biometrics.image import Floats
 from app.biometrics.matching.decision import decide
-from app.biometrics.matching.matchers import Labels, Matcher, best_per_person, nearness, svm_scores
+from app.biometrics.matching.matchers import (
+    Labels,
+    Matcher,
+    best_per_person,
+    nearness,
+    pooled_per_person,
+    svm_scores,
+)
 from app.biometrics.matching.ranking import weigh
 from app.biometrics.method import Template, cosines, stack
 from app.biometrics.pipeline import SHORTLIST, Pipeline, projected
@@ -40,7 +47,7 @@ class Scores:
     matcher: Matcher
     truth: NDArray[np.intp]  # each probe's column, or NOBODY
     scores: Floats  # comparable between probes, so thresholds apply to these
-    ranking: Floats  # the matcher's, which differ only for the SVM
+    ranking: Floats  # the matcher's, which only order people
     usable: NDArray[np.bool_]
     refusals: Counter[str]
     # Whom a door would admit for each probe, and whom if its owner were not enrolled.
@@ -72,14 +79,14 @@ def score(extractor: Extractor, run: Run) -> Scores:
         pipeline, gallery, owners, labels, matcher, run.exhaustive, extractor.settings.identify_risk
     )
     pairs = list(zip(probes, truth[usable].tolist(), strict=True))
-    rows, doors = zip(*extractor.in_batches(comparer, pairs, "Comparing"), strict=True)
+    rows, pooled, doors = zip(*extractor.in_batches(comparer, pairs, "Comparing"), strict=True)
 
     def spread(block: Floats) -> Floats:
         full = np.full((len(truth), len(columns)), -np.inf, np.float32)
         full[np.ix_(usable, present)] = block
         return full
 
-    scores = ranking = spread(np.stack(rows))
+    scores, ranking = spread(np.stack(rows)), spread(np.stack(pooled))
     if matcher is Matcher.SVM:
         ranking = spread(svm_scores(stack(probes), stack(gallery), labels))
     admitted = np.full((len(truth), 2), NOBODY)
@@ -109,13 +116,17 @@ class _Comparer:
         self._vectors = stack(self.gallery)
         self._entries = list(zip(self.owners.tolist(), self.gallery, strict=True))
 
-    def __call__(self, batch: Sequence[tuple[Template, int]]) -> list[tuple[Floats, list[int]]]:
+    def __call__(
+        self, batch: Sequence[tuple[Template, int]]
+    ) -> list[tuple[Floats, Floats, list[int]]]:
         vectors = stack([probe for probe, _ in batch])
         similarities = cosines(vectors, self._vectors)
         doors = [self._search(*pair, row) for pair, row in zip(batch, similarities, strict=True)]
+        softness = self.pipeline.method.pooling
         if self.matcher is Matcher.EUCLIDEAN:
-            similarities = nearness(vectors, self._vectors, similarities)
-        return list(zip(best_per_person(similarities, self.labels), doors, strict=True))
+            similarities, softness = nearness(vectors, self._vectors, similarities), 0
+        pooled = pooled_per_person(similarities, self.labels, softness)
+        return list(zip(best_per_person(similarities, self.labels), pooled, doors, strict=True))
 
     def _search(self, probe: Template, owner: int, similarities: Floats) -> list[int]:
         """Put the method's own scores into `similarities`, and return a row of `admitted`."""
@@ -124,9 +135,9 @@ class _Comparer:
             return [NOBODY, NOBODY]
         shortlist = np.argsort(-similarities)[:SHORTLIST]
         evidence = weigh(pipeline, probe, [self._entries[i] for i in shortlist], len(self.gallery))
-        if reranks and self.exhaustive:
+        if self.exhaustive or not reranks:
             similarities[:] = pipeline.compare_each(probe, self.gallery)
-        elif reranks:
+        else:
             best = np.full(self.owners.max() + 1, -np.inf)
             best[list(evidence.people)] = [one.similarity for one in evidence.people.values()]
             similarities[:] = best[self.owners]

@@ -25,6 +25,7 @@ def new_sample(vault: Vault, person_id: UUID, modality: Modality, region: Region
     arrays: dict[str, np.ndarray] = {
         "jpeg": np.frombuffer(jpeg.getvalue(), np.uint8),
         "unit": np.array([region.unit], np.float32),
+        "headroom": np.array([region.headroom], np.float32),
         "landmarks": np.ascontiguousarray(region.landmarks, np.float32),
     }
     sample = SampleRow(id=uuid4(), person_id=person_id, modality=modality)
@@ -34,7 +35,8 @@ def new_sample(vault: Vault, person_id: UUID, modality: Modality, region: Region
 
 def region_of(vault: Vault, sample: SampleRow) -> Region:
     arrays = load(vault.open(sample.region, _place(sample)))
-    return Region(decode(arrays["jpeg"].tobytes()), arrays["unit"].item(), arrays["landmarks"])
+    pixels = decode(arrays["jpeg"].tobytes())
+    return Region(pixels, arrays["unit"].item(), arrays["landmarks"], arrays["headroom"].item())
 
 
 def pages(session: Session, modality: Modality) -> Iterator[list[SampleRow]]:

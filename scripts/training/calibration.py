@@ -42,6 +42,12 @@ class OneEye:
 
 
 @dataclass(frozen=True)
+class NoBrows:
+    def __call__(self, region: Region) -> Region:
+        return replace(region, headroom=0)
+
+
+@dataclass(frozen=True)
 class Source:
     protocol: str
     cropped: bool = False
@@ -54,11 +60,11 @@ class Source:
         return self.protocol.partition("-")[0]
 
     def __str__(self) -> str:
-        cut = "both" if self.alter_gallery else "probes" if self.alter_probes else None
-        return self.protocol + (f", one eye in {cut}" if cut else "")
+        return " ".join(
+            str(one) for one in (self.protocol, self.alter_probes, self.alter_gallery) if one
+        )
 
 
-FACES = ("lfw", "masks", "faces94", "london")
 SOURCES = {
     Modality.PALM: [
         Source("tongji", cropped=True),
@@ -67,13 +73,13 @@ SOURCES = {
         Source("coep-freehand"),
     ],
     Modality.PERIOCULAR: [
-        *map(Source, FACES),
-        Source("sunglasses"),
-        Source("london-eyes", cropped=True),
+        *map(Source, ("lfw", "masks", "sunglasses", "faces94", "london")),
+        Source("london-eyes", cropped=True, partial=True),
+        *(Source(name, False, True, NoBrows()) for name in ("faces94", "london")),
         Source("london-eye", cropped=True, partial=True),
         *(
             Source(name, False, True, OneEye(), other)
-            for name in FACES
+            for name in ("faces94", "london")
             for other in (None, OneEye())
         ),
     ],

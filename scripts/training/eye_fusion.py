@@ -15,14 +15,14 @@ from torch.nn import functional
 
 from app.biometrics import weights
 from app.biometrics.periocular.eyes import cut_band
-from app.biometrics.periocular.fused import PARTS, Parts, joined, set_apart
+from app.biometrics.periocular.fused import BROWLESS_TOP_PX, PARTS, Parts, joined, set_apart
 from app.biometrics.projection import discriminant
 from scripts.training.faces import Faces
 from scripts.training.loop import SEED
 from scripts.training.validation import Validation
 
 # Each part's size, and how gently its variation within a person is whitened.
-SHAPES = {"network": (256, 1.0), "hog": (64, 0.1), "gender": (32, 0.1)}
+SHAPES = {"network": (256, 100.0), "hog": (64, 0.1), "gender": (32, 0.1)}
 FITTING_PEOPLE, PHOTOS_EACH = 800, 6
 CROWDS, MIN_CROWD = 96, 10  # a smaller crowd's average would be too near one person's template
 SHARES = (0.01, 0.03, 0.06, 0.1, 0.15, 0.2, 0.3)  # tried for HOG, and for the gender features
@@ -33,9 +33,11 @@ def main(work: Path, out: Path = weights.FOLDER) -> None:
     faces, rng = Faces.load(work), np.random.default_rng(SEED)
     parts = Parts(weights.shipped(["eye_network", "gender"]), torch.device("cpu"))
 
-    def describe(rows: np.ndarray) -> dict[str, Tensor]:
+    def describe(rows: np.ndarray, top_px: int = 0) -> dict[str, Tensor]:
         batches = np.array_split(rows, len(rows) // 16)
-        described = [parts([cut_band(*faces.photo(row)) for row in batch])[0] for batch in batches]
+        described = [
+            parts([cut_band(*faces.photo(row)) for row in batch], top_px)[0] for batch in batches
+        ]
         return dict(zip(PARTS, map(torch.cat, zip(*described, strict=True)), strict=True))
 
     people, photos = faces.numbered()
@@ -66,13 +68,15 @@ def main(work: Path, out: Path = weights.FOLDER) -> None:
         return joined(list(parts.values()), list(projections.values()), best)
 
     # People with one photo, whom the network has never seen.
-    cohort = fused(describe(np.flatnonzero(~faces.held_out & (photos == 1))))
+    unseen = np.flatnonzero(~faces.held_out & (photos == 1))
+    cohort = fused(describe(unseen))
     clusters = KMeans(CROWDS, n_init=1, random_state=SEED).fit(cohort.numpy())
     crowds = torch.from_numpy(clusters.cluster_centers_[np.bincount(clusters.labels_) >= MIN_CROWD])
     final = set_apart(fused(checked), crowds)
     print(f"set apart from {len(crowds)} crowds: {validation.report(final @ final.T)}")
 
-    tensors = {"shares": best, "crowds": crowds}
+    browless = set_apart(fused(describe(unseen[::4], BROWLESS_TOP_PX)), crowds)
+    tensors = {"shares": best, "crowds": crowds, "browless_mean": browless.mean(0)}
     for name, projection in projections.items():
         tensors |= projection.tensors(f"{name}.")
     weights.save(tensors, out / "eye_fusion.safetensors")

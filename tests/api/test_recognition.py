@@ -51,6 +51,13 @@ def test_each_matcher_lists_people_once_and_best_first(client, staff, matcher):
     assert scores == sorted(scores, reverse=True)
 
 
+def test_a_strip_that_ends_below_the_brows_still_matches_its_owner_alone(client):
+    client.enrol("e0", periocular=[strip(0)[46:]], cropped=True)
+    assert client.who(periocular=[face(0, 1)]) == "e0"
+    assert client.who(periocular=[face(1)]) == "no_match"
+    assert client.sql("SELECT partial FROM templates") == [(True,)]
+
+
 def test_a_miss_in_sunglasses_says_so(client):
     client.enrol("e1", periocular=[face(1)])
     body = client.identify(periocular=[sunglasses()])

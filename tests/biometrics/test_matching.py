@@ -12,6 +12,7 @@ from app.biometrics.matching.matchers import (
     SVM_PENALTY,
     best_per_person,
     nearness,
+    pooled_per_person,
     svm_gamma,
     svm_scores,
 )
@@ -42,6 +43,11 @@ def test_nearness_is_minus_the_euclidean_distance():
     probes, gallery = np.random.default_rng(0).normal(size=(2, 5, 7))
     found = nearness(probes, gallery, cosines(probes, gallery))
     np.testing.assert_allclose(found, -cdist(probes, gallery), atol=1e-5)
+
+
+def test_pooling_favours_two_good_samples_over_one():
+    pooled = pooled_per_person(np.array([[0.5, 0.52, 0.5, -0.5]]), np.array([0, 1, 0, 1]), 0.1)
+    np.testing.assert_allclose(pooled, [[0.5 + 0.1 * np.log(2), 0.52]], atol=1e-4)
 
 
 def test_a_person_scores_as_their_best_sample():

@@ -22,7 +22,7 @@ class Calibration(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     whole: Curve
-    partial: Curve | None = None  # when either template was made from one eye
+    partial: Curve | None = None  # when either template is partial
     contradiction: float  # a score below this is clearly not the same palm or the same eyes
 
     def false_match_rates(self, scores: ArrayLike, partial: ArrayLike) -> NDArray[np.float64]:

@@ -37,6 +37,16 @@ def best_per_person(scores: Floats, labels: Labels) -> Floats:
     return np.maximum.reduceat(scores[..., order], starts, axis=-1)
 
 
+def pooled_per_person(scores: Floats, labels: Labels, softness: float) -> Floats:
+    """A soft maximum: two samples that both fit rank higher than one. It never decides a match."""
+    best = best_per_person(scores, labels)
+    if not softness:
+        return best
+    sums = np.zeros(best.shape[::-1], np.float32)
+    np.add.at(sums, labels, np.exp((scores - best[..., labels]) / softness).T)
+    return np.asarray(best + softness * np.log(sums.T), np.float32)
+
+
 def svm_gamma(gallery: Floats) -> float:
     """One over the gallery's total variance, which no rotation of the vectors changes."""
     return 1 / max(float(gallery.var(0).sum()), 1e-12)

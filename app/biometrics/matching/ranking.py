@@ -8,7 +8,14 @@ from typing import Generic
 import numpy as np
 
 from app.biometrics.matching.decision import Evidence, Likeness, Person, risk_of
-from app.biometrics.matching.matchers import Labels, Matcher, best_per_person, nearness, svm_scores
+from app.biometrics.matching.matchers import (
+    Labels,
+    Matcher,
+    best_per_person,
+    nearness,
+    pooled_per_person,
+    svm_scores,
+)
 from app.biometrics.method import Template, stack
 from app.biometrics.pipeline import Pipeline
 
@@ -37,7 +44,8 @@ def weigh(
     if calibration := pipeline.calibration:
         partial = [probe.partial or template.partial for template in templates]
         np.minimum.at(rates, labels, calibration.false_match_rates(similarities, partial))
-    scores = best = best_per_person(similarities, labels)
+    best = best_per_person(similarities, labels)
+    scores = pooled_per_person(similarities, labels, pipeline.method.pooling)
     if matcher is Matcher.EUCLIDEAN:
         distances = nearness(probe.vector[None], stack(templates), similarities[None])
         scores = best_per_person(distances[0], labels)

@@ -56,7 +56,8 @@ def cut_band(image: Pixels, eyes: Eyes) -> Region:
     size = round(BAND_WIDTH * unit), round((BAND_ABOVE + BAND_BELOW) * unit)
     centre = eyes.middle + eyes.up * (eyes.spacing * (BAND_ABOVE - BAND_BELOW) / 2)
     window = Window(centre, eyes.angle, eyes.spacing / unit, size)
-    return Region(window.cut(image), unit, window.from_image(eyes.corners))
+    headroom = float(eyes.middle[1]) / eyes.spacing
+    return Region(window.cut(image), unit, window.from_image(eyes.corners), headroom)
 
 
 def eye_patches(band: Region, margin_px: int = 0) -> Pixels:
