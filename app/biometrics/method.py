@@ -22,7 +22,7 @@ from app.biometrics.weights import Weights
 class Template:
     vector: Floats  # searchable
     detail: bytes = b""  # whatever else the method's comparison needs
-    partial: bool = False  # from one eye or without brows, so strangers' scores spread differently
+    partial: bool = False  # made from one eye, so strangers' scores spread differently
 
 
 @dataclass(frozen=True)
@@ -62,6 +62,10 @@ class Method(ABC):
     def fit(self, vectors: Tensor) -> Projection:
         """What the method learns from a site's own gallery, if it `fits_on_gallery`."""
         raise NotImplementedError
+
+    def is_cut_off(self, template: Template) -> bool:
+        """Whether its photo ended early, so that less is compared and strangers score higher."""
+        return False
 
     def compare(self, probe: Template, gallery: Sequence[Template]) -> Floats:
         """Similarities, at most 1."""

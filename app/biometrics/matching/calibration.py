@@ -22,12 +22,18 @@ class Calibration(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     whole: Curve
-    partial: Curve | None = None  # when either template is partial
+    partial: Curve | None = None  # when either template is of one eye
+    cut_off: Curve | None = None  # when either photo lacks the brows
     contradiction: float  # a score below this is clearly not the same palm or the same eyes
 
-    def false_match_rates(self, scores: ArrayLike, partial: ArrayLike) -> NDArray[np.float64]:
-        one_eye = _rates(self.partial, scores) if self.partial else 1.0
-        return np.where(partial, one_eye, _rates(self.whole, scores))
+    def false_match_rates(
+        self, scores: ArrayLike, partial: ArrayLike, cut_off: ArrayLike = False
+    ) -> NDArray[np.float64]:
+        rates = _rates(self.whole, scores)
+        for applies, curve in ((partial, self.partial), (cut_off, self.cut_off)):
+            if np.any(applies):
+                rates = np.where(applies, _rates(curve, scores) if curve else 1.0, rates)
+        return rates
 
 
 CALIBRATIONS = TypeAdapter(dict[str, Calibration])

@@ -43,7 +43,8 @@ def weigh(
     rates = np.ones(len(people))
     if calibration := pipeline.calibration:
         partial = [probe.partial or template.partial for template in templates]
-        np.minimum.at(rates, labels, calibration.false_match_rates(similarities, partial))
+        cut_off = [any(map(pipeline.method.is_cut_off, (probe, one))) for one in templates]
+        np.minimum.at(rates, labels, calibration.false_match_rates(similarities, partial, cut_off))
     best = best_per_person(similarities, labels)
     scores = pooled_per_person(similarities, labels, pipeline.method.pooling)
     if matcher is Matcher.EUCLIDEAN:

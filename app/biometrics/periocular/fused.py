@@ -101,13 +101,18 @@ class FusedEyes(Method):
         ):
             browless = region.headroom < MIN_HEADROOM
             detail = bytes([browless]) + second.tobytes()
-            templates.append(Template(vector.numpy(), detail, partial=browless or eyes == 1))
+            templates.append(Template(vector.numpy(), detail, partial=eyes == 1))
         return templates
+
+    def is_cut_off(self, template: Template) -> bool:
+        return bool(template.detail[0])
 
     def compare(self, probe: Template, gallery: Sequence[Template]) -> Floats:
         """Leave the brows out of any pair in which one photo lacks them."""
         scores = super().compare(probe, gallery)
-        if short := [row for row, one in enumerate(gallery) if probe.detail[0] or one.detail[0]]:
+        if short := [
+            row for row, one in enumerate(gallery) if any(map(self.is_cut_off, (probe, one)))
+        ]:
             details = [probe.detail, *(gallery[row].detail for row in short)]
             seconds = np.array([np.frombuffer(one, "<f2", offset=1) for one in details], np.float32)
             scores[short] = seconds[1:] @ seconds[0]
