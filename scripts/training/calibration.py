@@ -51,7 +51,7 @@ class NoBrows:
 class Source:
     protocol: str
     cropped: bool = False
-    partial: bool = False
+    curve: str = "whole"  # the field of Calibration that it informs
     alter_probes: Alteration | None = None
     alter_gallery: Alteration | None = None
 
@@ -74,11 +74,11 @@ SOURCES = {
     ],
     Modality.PERIOCULAR: [
         *map(Source, ("lfw", "masks", "sunglasses", "faces94", "london")),
-        Source("london-eyes", cropped=True, partial=True),
-        *(Source(name, False, True, NoBrows()) for name in ("faces94", "london")),
-        Source("london-eye", cropped=True, partial=True),
+        Source("london-eyes", cropped=True, curve="cut_off"),
+        *(Source(name, False, "cut_off", NoBrows()) for name in ("faces94", "london")),
+        Source("london-eye", cropped=True, curve="cut_off"),
         *(
-            Source(name, False, True, OneEye(), other)
+            Source(name, False, "partial", OneEye(), other)
             for name in ("faces94", "london")
             for other in (None, OneEye())
         ),
@@ -133,27 +133,32 @@ def main(sets: Path, modality: Modality) -> None:
         version, pairs[source] = compare_all(sets, modality, source)
     curves = {source: fit_curve(one.scores[~one.mated]) for source, one in pairs.items()}
 
-    def curve_for(partial: bool, without: str = "") -> Curve:
-        kept = (s for s in curves if s.partial == partial and s.collection != without)
+    def curve_for(name: str, without: str = "") -> Curve:
+        kept = (s for s in curves if s.curve == name and s.collection != without)
         return safest((curves[source] for source in kept), MARGIN[modality])
 
     print(
         "Score at 1e-2, 1e-4, 1e-6. Then, left out: observed / stated for 1, 10, 100, all templates"
     )
     for source, one in pairs.items():
-        others, columns = curve_for(source.partial, source.collection), one.scores.shape[1]
+        others, columns = curve_for(source.curve, source.collection), one.scores.shape[1]
         print(f"{source}: {np.round(curves[source][3:12:4], 3)}")
         for risk in STATED_RISKS:
             ratios = [one.accepted(others, risk, size) / risk for size in (1, 10, 100, columns)]
             print(f"    at {risk:g}: {np.round(ratios, 2)}")
 
-    whole = curve_for(partial=False)
+    whole = curve_for("whole")
     if modality is Modality.PALM:  # unlike, unless better than all but 1 stranger in 1,000
         fitted = Calibration(whole=whole, contradiction=whole[5])
     else:
         mates = (one.scores[one.mated] for source, one in pairs.items() if source.protocol == "lfw")
         lowest = round(float(np.quantile(next(mates), CONTRADICTED_MATES)), 3)
-        fitted = Calibration(whole=whole, partial=curve_for(partial=True), contradiction=lowest)
+        fitted = Calibration(
+            whole=whole,
+            partial=curve_for("partial"),
+            cut_off=curve_for("cut_off"),
+            contradiction=lowest,
+        )
     shipped = calibration.CALIBRATIONS.validate_json(calibration.FILE.read_bytes())
     shipped = {name: one for name, one in shipped.items() if not name.startswith(modality)}
     calibration.FILE.write_bytes(

@@ -74,8 +74,9 @@ def test_alignment_finds_a_badly_cut_palm_and_not_a_stranger(locate, palms, pers
     probe, *gallery = palms.describe(
         [locate(encode(p), Modality.PALM, cropped=True) for p in photos]
     )
-    mate, stranger = palms.compare(probe, gallery)
-    assert mate > 0.45 > stranger
+    calibration = shipped_calibration(palms.recipe.version)
+    mate, stranger = calibration.false_match_rates(palms.compare(probe, gallery), False)
+    assert mate < 1e-6 < stranger  # a match at the default risk, among 1,000 templates
 
 
 def test_options_and_fits_change_the_version_but_spelling_does_not():

@@ -113,7 +113,8 @@ def test_every_eye_study_runs_on_real_labels_where_there_are_some(faces, tmp_pat
     body = figures(faces, *EYES, *studies, "--labels", labels)
     runs = {run["label"]: run for run in body["runs"]}
     assert runs["with glasses"]["probes"] == runs["without glasses"]["probes"] == 2
-    assert runs["eyeballs hidden"]["rank1"] == runs["features cnn"]["rank1"] == 100
+    assert runs["features cnn"]["rank1"] == 100
+    assert runs["eyeballs hidden"]["eer"] == 0
     assert any(label.startswith("turned") for label in runs)
     assert set(body["gender_accuracy"]) == {"everybody", "women"}
 
