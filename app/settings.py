@@ -28,6 +28,8 @@ class Settings(BaseSettings):
     workers: int = Field(default_factory=cpu_count, ge=1)  # heeds a container's CPU quota
     palm_method: str = "default"
     periocular_method: str = "default"
+    periocular_model: str | None = None
+    research_weights: bool = True
 
     # False accepts per attempt.
     identify_risk: float = Field(default=1e-3, ge=1e-12, le=0.1)

@@ -1,10 +1,8 @@
-"""The first half of every pipeline: an uploaded file becomes a checked region."""
-
-from pathlib import Path
+"""The first half of every pipeline: a photo becomes a checked region."""
 
 from app.biometrics import quality, weights
 from app.biometrics.geometry import grey
-from app.biometrics.image import decode
+from app.biometrics.image import Pixels
 from app.biometrics.palm.hand import HandFinder
 from app.biometrics.palm.locate import locate_palm
 from app.biometrics.periocular.corners import CornerFinder, CornerNetwork
@@ -12,6 +10,7 @@ from app.biometrics.periocular.face import FaceFinder
 from app.biometrics.periocular.locate import locate_eyes
 from app.biometrics.refusals import UnusablePhoto
 from app.biometrics.region import Modality, Region
+from app.settings import Settings
 
 MIN_SIDE_PX = 16
 
@@ -19,14 +18,15 @@ MIN_SIDE_PX = 16
 class Locator:
     """Runs on the CPU, from any number of threads."""
 
-    def __init__(self, models: Path) -> None:
-        self._hands = HandFinder(models)
-        self._faces = FaceFinder(models)
-        shipped = weights.shipped(["eye_corners"])
-        self._corners = CornerFinder(weights.loaded(CornerNetwork(), shipped, "eye_corners"))
+    def __init__(self, settings: Settings) -> None:
+        self._hands = HandFinder(settings.model_dir)
+        self._faces = FaceFinder(settings.model_dir)
+        self._corners: CornerFinder | None = None
+        if settings.research_weights:
+            shipped = weights.shipped(["eye_corners"])
+            self._corners = CornerFinder(weights.loaded(CornerNetwork(), shipped, "eye_corners"))
 
-    def __call__(self, data: bytes, modality: Modality, *, cropped: bool) -> Region:
-        image = decode(data)
+    def __call__(self, image: Pixels, modality: Modality, *, cropped: bool) -> Region:
         if min(image.shape[:2]) < MIN_SIDE_PX:
             raise UnusablePhoto("too_small")
         try:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import IntFlag
 from pathlib import Path
 from typing import ClassVar
 
@@ -18,11 +19,22 @@ from app.biometrics.region import Region
 from app.biometrics.weights import Weights
 
 
+class Lack(IntFlag):
+    """What a comparison has to do without. The less is compared, the higher strangers score."""
+
+    NOTHING = 0
+    AN_EYE = 1
+    BROWS = 2
+
+
 @dataclass(frozen=True)
 class Template:
     vector: Floats  # searchable
     detail: bytes = b""  # whatever else the method's comparison needs
-    partial: bool = False  # made from one eye, so strangers' scores spread differently
+    partial: bool = False  # made from one eye
+    # Only a probe has these; they are not stored.
+    views: Floats | None = None  # (n, values): more vectors to search with, if the first fails
+    region: Region | None = None  # in place of a `detail` that is made only if it is needed
 
 
 @dataclass(frozen=True)
@@ -44,12 +56,16 @@ class Options(BaseModel):
         """A third party's file that the templates also depend on."""
         return None
 
+    def identity(self) -> str:
+        return self.model_dump_json()
+
 
 class Method(ABC):
     options_type: ClassVar[type[Options]] = Options
     revision: ClassVar[int] = 1  # raise it when a change of code changes the templates
     reranks: ClassVar[bool] = False  # `compare` is dear, so only a shortlist gets it
-    pooling: ClassVar[float] = 0  # how near a person's best score others must be, to add to it
+    pools: ClassVar[bool] = False  # a person's samples count together, as well as one by one
+    by_cohort: ClassVar[bool] = False  # scores are judged against the probe's other scores
     fits_on_gallery: ClassVar[bool] = False
     matcher: ClassVar[Matcher] = Matcher.COSINE  # what an evaluation ranks with, unless told
 
@@ -59,13 +75,16 @@ class Method(ABC):
     @abstractmethod
     def describe(self, regions: Sequence[Region]) -> list[Template]: ...
 
+    def describe_probes(self, regions: Sequence[Region]) -> list[Template]:
+        """For templates that are compared at once, and never stored."""
+        return self.describe(regions)
+
     def fit(self, vectors: Tensor) -> Projection:
         """What the method learns from a site's own gallery, if it `fits_on_gallery`."""
         raise NotImplementedError
 
-    def is_cut_off(self, template: Template) -> bool:
-        """Whether its photo ended early, so that less is compared and strangers score higher."""
-        return False
+    def lacks(self, template: Template) -> Lack:
+        return Lack.NOTHING
 
     def compare(self, probe: Template, gallery: Sequence[Template]) -> Floats:
         """Similarities, at most 1."""

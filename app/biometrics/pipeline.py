@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from app.biometrics.image import Floats
-from app.biometrics.matching.calibration import Calibration
+from app.biometrics.matching.calibration import Calibration, Lacks
 from app.biometrics.method import Runtime, Template, stack
 from app.biometrics.palm.alignment import FINALISTS
 from app.biometrics.projection import Projection
@@ -27,9 +27,10 @@ class Pipeline:
         self.method = kind(options, recipe.weights, runtime)
 
     @torch.inference_mode()
-    def describe(self, regions: Sequence[Region]) -> list[Template]:
+    def describe(self, regions: Sequence[Region], *, probes: bool = False) -> list[Template]:
+        describe = self.method.describe_probes if probes else self.method.describe
         batches = (regions[start : start + BATCH] for start in range(0, len(regions), BATCH))
-        templates = [template for batch in batches for template in self.method.describe(batch)]
+        templates = [template for batch in batches for template in describe(batch)]
         return (
             projected(templates, Projection.of(self.recipe.fitted))
             if self.recipe.fitted
@@ -46,6 +47,9 @@ class Pipeline:
             return self.compare(probe, gallery)
         groups = (gallery[start : start + FINALISTS] for start in range(0, len(gallery), FINALISTS))
         return np.concatenate([self.compare(probe, group) for group in groups])
+
+    def lacks(self, probe: Template, gallery: Sequence[Template]) -> Lacks:
+        return np.array([self.method.lacks(one) for one in gallery]) | self.method.lacks(probe)
 
     def fit(self, gallery: Sequence[Template]) -> Projection:
         return self.method.fit(torch.from_numpy(stack(gallery)))

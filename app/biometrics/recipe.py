@@ -11,14 +11,16 @@ from app.biometrics.method import Method, Options
 from app.biometrics.palm.aligned import AlignedLines
 from app.biometrics.palm.paper import Hog, Hol, Ihol
 from app.biometrics.periocular.fused import FusedEyes
+from app.biometrics.periocular.onnx import OnnxEyes
 from app.biometrics.periocular.paper import HogCnnGender
 from app.biometrics.region import Modality
 from app.biometrics.weights import Weights
-from app.errors import LintelError
+from app.errors import LintelError, SetupError
+from app.settings import Settings
 
 METHODS: dict[Modality, dict[str, type[Method]]] = {
     Modality.PALM: {"default": AlignedLines, "ihol": Ihol, "hol": Hol, "hog": Hog},
-    Modality.PERIOCULAR: {"default": FusedEyes, "hog-cnn-gender": HogCnnGender},
+    Modality.PERIOCULAR: {"default": FusedEyes, "onnx": OnnxEyes, "hog-cnn-gender": HogCnnGender},
 }
 
 
@@ -36,15 +38,26 @@ class Recipe:
         return f"{self.family}-{_digest('', self.fitted)}" if self.fitted else self.family
 
 
-def shipped_recipe(modality: Modality, method: str, model_dir: Path) -> Recipe:
-    """The method as this release makes it."""
-    tensors = weights.shipped(parse_method(modality, method)[1].weight_files())
-    return Recipe(modality, method, family_of(modality, method, tensors, model_dir), tensors)
+def shipped_recipe(modality: Modality, method: str, settings: Settings) -> Recipe:
+    """The method as this release makes it. The settings say what `default` stands for."""
+    if method == "default" and modality is Modality.PERIOCULAR and settings.periocular_model:
+        method = f"onnx:model={settings.periocular_model}"
+    if method == "default" and modality is Modality.PALM and not settings.research_weights:
+        method = "default:shortlist=training-free"
+    files = parse_method(modality, method)[1].weight_files()
+    if files and not settings.research_weights:
+        raise SetupError(
+            f"LINTEL_RESEARCH_WEIGHTS is false, but the {modality} method {method!r} has such "
+            "weights. For eyes, name another embedder in LINTEL_PERIOCULAR_MODEL."
+        )
+    tensors = weights.shipped(files)
+    family = family_of(modality, method, tensors, settings.model_dir)
+    return Recipe(modality, method, family, tensors)
 
 
 def family_of(modality: Modality, method: str, tensors: Weights, model_dir: Path) -> str:
     kind, options = parse_method(modality, method)
-    identity = f"{kind.revision} {options.model_dump_json()}"
+    identity = f"{kind.revision} {options.identity()}"
     if outside := options.outside_weights(model_dir):
         with outside.open("rb") as file:
             identity += hashlib.file_digest(file, "sha256").hexdigest()

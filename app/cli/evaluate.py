@@ -19,6 +19,7 @@ EXPERIMENT_HELP = (
     "rotation, shift, distance. Periocular: glasses, eyeball, pose, backbones, features, gender. "
     "Or all."
 )
+INTERVALS = "Percentages, with 95% intervals from resampling people."
 METHOD_HELP = (
     "Repeat to compare. Palm: default, ihol, hol, hog. Periocular: default, hog-cnn-gender. "
     "Options follow a colon: ihol:cell=8."
@@ -42,6 +43,12 @@ def evaluate(
     exhaustive: Annotated[
         bool, Option("--exhaustive", help="Align every pair of palms, not a shortlist. Slow.")
     ] = False,
+    all_pairs: Annotated[
+        bool, Option("--all-pairs", help="Instead, verify every photo against every other.")
+    ] = False,
+    with_eyes: Annotated[
+        Path | None, Option(help="Instead, fuse the palms with these faces, paired at random.")
+    ] = None,
     seed: Annotated[int, Option(min=0, help="For splitting and resampling.")] = 0,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
     scores: Annotated[Path | None, Option(dir_okay=False, help="Write the scores as CSV.")] = None,
@@ -51,6 +58,10 @@ def evaluate(
     """Measure methods on labelled photos."""
     from app.evaluation.protocol import read_protocol
 
+    if (all_pairs or with_eyes) and (experiment or scores or report or len(method or []) > 1):
+        raise typer.BadParameter("--all-pairs and --with-eyes print one method's figures only.")
+    if with_eyes and (modality != "palm" or all_pairs or method):
+        raise typer.BadParameter("--with-eyes takes --modality palm, and the default method.")
     protocol = read_protocol(folder, seed)
     for output in filter(None, (scores, report)):
         output.parent.mkdir(parents=True, exist_ok=True)  # fail now, rather than after the work
@@ -59,14 +70,22 @@ def evaluate(
     from app.biometrics.recipe import parse_method
     from app.biometrics.region import Modality
     from app.evaluation import experiments, gender, results
+    from app.evaluation.all_pairs import all_pairs as verify_all
     from app.evaluation.extraction import Extractor
+    from app.evaluation.fusion import Side, fused
     from app.evaluation.scoring import Run, score
     from app.settings import CACHE_DIR, Settings
 
     kind, names = Modality(modality), list(experiment or [])
-    extractor = Extractor(
-        Settings(), kind, cropped=cropped, cache_dir=CACHE_DIR / "features" if cache else None
-    )
+    cache_dir = CACHE_DIR / "features" if cache else None
+    extractor = Extractor(Settings(), kind, cropped=cropped, cache_dir=cache_dir)
+    if all_pairs:
+        figures = verify_all(extractor, protocol, (method or ["default"])[0], seed)
+        return _show_figures(figures, "All pairs of photos.", as_json)
+    if with_eyes:
+        eyes = Extractor(Settings(), Modality.PERIOCULAR, cropped=False, cache_dir=cache_dir)
+        figures = fused(Side(extractor, protocol), Side(eyes, read_protocol(with_eyes, seed)), seed)
+        return _show_figures(figures, "Made-up people: palms and eyes paired at random.", as_json)
     study = experiments.Study(extractor, labels, seed)
     genders: dict[str, Estimate] = {}
     if kind is Modality.PERIOCULAR and {"gender", "all"} & set(names):
@@ -100,6 +119,23 @@ def evaluate(
         from app.evaluation.report import write_report
 
         write_report(extractor, measured, study.notes, report)
+    return None
+
+
+def _cell(figure: "Estimate | None", places: int = 2) -> str:
+    if not figure:
+        return ""
+    return f"{figure.value:.{places}f} ({figure.low:.{places}f} to {figure.high:.{places}f})"
+
+
+def _show_figures(figures: Mapping[str, "Estimate"], note: str, as_json: bool) -> None:
+    if as_json:
+        values = {name: figure.value for name, figure in figures.items()}
+        intervals = {name: [figure.low, figure.high] for name, figure in figures.items()}
+        print(json.dumps({**values, "intervals": intervals, "notes": [note]}))
+    else:
+        lines = (f"{name:<28}{_cell(figure, 3)}" for name, figure in figures.items())
+        print(*lines, note, INTERVALS, sep="\n")
 
 
 def _show(
@@ -111,9 +147,6 @@ def _show(
 
     from app.evaluation.results import headings
 
-    def cell(figure: "Estimate | None") -> str:
-        return f"{figure.value:.2f} ({figure.low:.2f} to {figure.high:.2f})" if figure else ""
-
     console = Console(markup=False, emoji=False, highlight=False)
     for start in range(0, len(measured), 2):  # two runs fit into 80 columns
         results = measured[start : start + 2]
@@ -122,12 +155,12 @@ def _show(
         protocols = [result.scores.run.protocol for result in results]
         table.add_row("People / probes", *(f"{len(p.people)} / {len(p.probes)}" for p in protocols))
         for name, heading in headings(results).items():
-            table.add_row(heading, *(cell(result.metrics.figures.get(name)) for result in results))
+            table.add_row(heading, *(_cell(result.metrics.figures.get(name)) for result in results))
         console.print(table)
     refused = [
         f"{count} {code}" for one in measured[:1] for code, count in one.scores.refusals.items()
     ]
-    lines = [f"Gender told correctly, {name}: {cell(figure)}" for name, figure in genders.items()]
+    lines = [f"Gender told correctly, {name}: {_cell(figure)}" for name, figure in genders.items()]
     lines += [f"Refused: {', '.join(refused)}."] if refused else []
-    for line in (*lines, *notes, "Percentages, with 95% intervals from resampling people."):
+    for line in (*lines, *notes, INTERVALS):
         console.print(line, soft_wrap=True)

@@ -33,7 +33,8 @@ def read(file: Path) -> Feature:
     arrays = load(file.read_bytes())
     if "refusal" in arrays:
         return arrays["refusal"].tobytes().decode()
-    return Template(arrays["vector"], arrays["detail"].tobytes(), bool(arrays["partial"]))
+    detail, partial = arrays["detail"].tobytes(), bool(arrays["partial"])
+    return Template(arrays["vector"], detail, partial, arrays.get("views"))
 
 
 def write(file: Path, feature: Feature) -> None:
@@ -43,6 +44,8 @@ def write(file: Path, feature: Feature) -> None:
     else:
         detail = np.frombuffer(feature.detail, np.uint8)
         arrays = {"vector": feature.vector, "detail": detail, "partial": np.array(feature.partial)}
+        if feature.views is not None:
+            arrays["views"] = feature.views
     draft = file.with_name(uuid4().hex)
     draft.write_bytes(save(arrays))
     draft.replace(file)

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from tqdm import tqdm
 
+from app.biometrics.image import decode
 from app.biometrics.locator import Locator
 from app.biometrics.matching.calibration import shipped_calibration
 from app.biometrics.method import Runtime
@@ -35,19 +36,20 @@ class Extractor:
         tune_process()
         self.settings, self.modality, self.cropped = settings, modality, cropped
         self.runtime = Runtime(choose_device(settings.device), settings.model_dir)
-        self._locate = Locator(settings.model_dir)
+        self._locate = Locator(settings)
         self._cache = FeatureCache(cache_dir) if cache_dir else None
         self.region = lru_cache(REGIONS_KEPT)(self._region)
 
     def pipeline(self, method: str) -> Pipeline:
-        recipe = shipped_recipe(self.modality, method, self.runtime.model_dir)
+        recipe = shipped_recipe(self.modality, method, self.settings)
         return Pipeline(recipe, self.runtime, shipped_calibration(recipe.version))
 
     def features(
         self, pipeline: Pipeline, shots: Sequence[Shot], alteration: Alteration | None = None
     ) -> list[Feature]:
         def batch(shots: Sequence[Shot]) -> list[Feature]:
-            treatment = f"{pipeline.recipe.version} {self.cropped} {alteration!r}"
+            locating = self.cropped, self.settings.research_weights
+            treatment = f"{pipeline.recipe.version} {locating} {alteration!r}"
             files = [self._cached_at(shot, treatment) for shot in shots]
             known = [cache.read(file) if file and file.exists() else None for file in files]
             missing = [shot for shot, feature in zip(shots, known, strict=True) if not feature]
@@ -80,7 +82,7 @@ class Extractor:
 
     def _region(self, shot: Shot) -> Region | str:
         try:
-            return self._locate(shot.path.read_bytes(), self.modality, cropped=self.cropped)
+            return self._locate(decode(shot.path.read_bytes()), self.modality, cropped=self.cropped)
         except UnusablePhoto as refusal:
             return refusal.code
 

@@ -84,29 +84,37 @@ def measure(
     mated, places = truth >= 0, ranks(ranking, truth)
     mates, others = own_and_others(scores, truth)
     strangers = usable[:, None] & (np.arange(scores.shape[1]) != truth[:, None])
-    thresholds = _thresholds(mates)
+    thresholds = thresholds_for(mates)
     missed = 1 - resampler.reaching(mates, mated, thresholds)
     false_matches = resampler.reaching(others, strangers, thresholds)
     false_alarms = resampler.reaching(others.max(1), usable, thresholds)
 
-    def missed_at(errors: Rates, limit: float) -> Rates:
-        return np.asarray(np.where(errors <= limit, missed, 1).min(1))
-
     rates = {
         "rank1": resampler.share(places == 1, mated),
-        "eer": np.maximum(missed, false_matches).min(1),
-        "fnir_at_fpir_1pct": missed_at(false_alarms, 0.01),
+        "fnir_at_fpir_1pct": _missed_at(missed, false_alarms, 0.01),
         "failed_to_acquire": resampler.share(~usable, np.ones_like(usable)),
+        **pair_rates(missed, false_matches, strangers.sum()),
     }
-    for exponent in FAR_EXPONENTS:
-        if strangers.sum() >= 10**exponent:
-            rates[f"tar_at_far_1e-{exponent}"] = 1 - missed_at(false_matches, 10.0**-exponent)
     cmc = (places[mated, None] <= np.arange(1, min(MAX_RANK, scores.shape[1]) + 1)).mean(0)
     figures = {name: estimate(rate) for name, rate in rates.items()}
     return Metrics(figures, cmc, false_matches[0], missed[0])
 
 
-def _thresholds(mates: Floats) -> Floats:
+def pair_rates(missed: Rates, false_matches: Rates, strangers: int) -> dict[str, Rates]:
+    """The EER, and the TAR at each FAR that so many strangers' pairs can show."""
+    rates = {"eer": np.maximum(missed, false_matches).min(1)}
+    for exponent in FAR_EXPONENTS:
+        if strangers >= 10**exponent:
+            limit = 10.0**-exponent
+            rates[f"tar_at_far_1e-{exponent}"] = 1 - _missed_at(missed, false_matches, limit)
+    return rates
+
+
+def _missed_at(missed: Rates, errors: Rates, limit: float) -> Rates:
+    return np.asarray(np.where(errors <= limit, missed, 1).min(1))
+
+
+def thresholds_for(mates: Floats) -> Floats:
     """Only a mate's score can be a best threshold. Of very many, the high ones are thinned."""
     levels = np.unique(np.append(mates[np.isfinite(mates)], np.float32(np.inf)))
     if len(levels) <= MAX_THRESHOLDS:

@@ -1,6 +1,6 @@
 """The report's plots, as SVG."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from io import BytesIO
 
 import numpy as np
@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from app.biometrics.matching.cohort import Numbers
 from app.evaluation.metrics import own_and_others
 from app.evaluation.results import Result
 
@@ -46,6 +47,31 @@ def distributions(result: Result) -> bytes:
     edges = np.histogram_bin_edges(np.concatenate(groups), 50).tolist()
     for scores, label, colour in zip(groups, ("Owner", "Best stranger"), ("C0", "C3"), strict=True):
         axes.hist(scores, edges, label=label, color=colour, alpha=0.6)
+    return _svg(axes)
+
+
+def stated_and_observed(axes: Axes, risks: Mapping[str, Numbers], least: float) -> None:
+    """Draw how many strangers pass at each stated risk, given the risk stated for each attempt."""
+    stated = np.geomspace(least, 0.1, 40)
+    for label, attempts in risks.items():
+        observed = np.searchsorted(np.sort(attempts), stated, "right") / len(attempts)
+        axes.plot(stated, np.where(observed > 0, observed, np.nan), label=label)
+    axes.plot(stated, stated, "k:", label="As stated")
+    axes.plot(stated, 2 * stated, ":", color="grey", label="Twice that")
+    axes.set(xscale="log", yscale="log", xlim=(least, 0.1), ylim=(least / 10, 0.3))
+
+
+def calibration(strangers: Mapping[str, Numbers], owners: Mapping[str, Numbers]) -> bytes:
+    """False accepts and rejects by risk level, from the risks stated for strangers and owners."""
+    axes = _axes("Expected errors", "Risk level", "Share of attempts")
+    least = 1e-6
+    stated_and_observed(axes, {f"Strangers in, {name}": one for name, one in strangers.items()}, least)
+    levels = np.geomspace(least, 0.1, 40)
+    for number, (name, risks) in enumerate(owners.items()):
+        if len(risks):
+            refused = (risks[:, None] > levels).mean(0)
+            axes.plot(levels, refused, "--", color=f"C{number}", label=f"Owners refused, {name}")
+    axes.set(ylim=(1e-4, 1))
     return _svg(axes)
 
 

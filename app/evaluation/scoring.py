@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,16 +14,17 @@ from app.biometrics.matching.matchers import (
     Matcher,
     best_per_person,
     nearness,
-    pooled_per_person,
     svm_scores,
 )
-from app.biometrics.matching.ranking import weigh
+from app.biometrics.matching.search import Probe
 from app.biometrics.method import Template, cosines, stack
-from app.biometrics.pipeline import SHORTLIST, Pipeline, projected
+from app.biometrics.pipeline import Pipeline, projected
 from app.evaluation.alterations import Alteration
 from app.evaluation.cache import Feature
 from app.evaluation.extraction import Extractor
+from app.evaluation.memory import MemoryIndex
 from app.evaluation.protocol import BadFolder, Protocol
+from app.evaluation.strangers import scored
 
 NOBODY = -1
 
@@ -79,14 +80,14 @@ def score(extractor: Extractor, run: Run) -> Scores:
         pipeline, gallery, owners, labels, matcher, run.exhaustive, extractor.settings.identify_risk
     )
     pairs = list(zip(probes, truth[usable].tolist(), strict=True))
-    rows, pooled, doors = zip(*extractor.in_batches(comparer, pairs, "Comparing"), strict=True)
+    rows, doors = zip(*extractor.in_batches(comparer, pairs, "Comparing"), strict=True)
 
     def spread(block: Floats) -> Floats:
         full = np.full((len(truth), len(columns)), -np.inf, np.float32)
         full[np.ix_(usable, present)] = block
         return full
 
-    scores, ranking = spread(np.stack(rows)), spread(np.stack(pooled))
+    scores = ranking = spread(np.stack(rows))
     if matcher is Matcher.SVM:
         ranking = spread(svm_scores(stack(probes), stack(gallery), labels))
     admitted = np.full((len(truth), 2), NOBODY)
@@ -114,35 +115,29 @@ class _Comparer:
 
     def __post_init__(self) -> None:
         self._vectors = stack(self.gallery)
-        self._entries = list(zip(self.owners.tolist(), self.gallery, strict=True))
+        self._index = MemoryIndex(self.owners.tolist(), self.gallery)
 
-    def __call__(
-        self, batch: Sequence[tuple[Template, int]]
-    ) -> list[tuple[Floats, Floats, list[int]]]:
+    def __call__(self, batch: Sequence[tuple[Template, int]]) -> list[tuple[Floats, list[int]]]:
         vectors = stack([probe for probe, _ in batch])
         similarities = cosines(vectors, self._vectors)
         doors = [self._search(*pair, row) for pair, row in zip(batch, similarities, strict=True)]
-        softness = self.pipeline.method.pooling
         if self.matcher is Matcher.EUCLIDEAN:
-            similarities, softness = nearness(vectors, self._vectors, similarities), 0
-        pooled = pooled_per_person(similarities, self.labels, softness)
-        return list(zip(best_per_person(similarities, self.labels), pooled, doors, strict=True))
+            similarities = nearness(vectors, self._vectors, similarities)
+        return list(zip(best_per_person(similarities, self.labels), doors, strict=True))
 
-    def _search(self, probe: Template, owner: int, similarities: Floats) -> list[int]:
+    def _search(self, template: Template, owner: int, similarities: Floats) -> list[int]:
         """Put the method's own scores into `similarities`, and return a row of `admitted`."""
-        pipeline, reranks = self.pipeline, self.pipeline.method.reranks
-        if not (reranks or pipeline.calibration):
+        pipeline, method = self.pipeline, self.pipeline.method
+        if self.exhaustive or method.pools:
+            similarities[:] = scored(pipeline, template, self.gallery, self.labels)[0]
+        if not (method.reranks or pipeline.calibration):
             return [NOBODY, NOBODY]
-        shortlist = np.argsort(-similarities)[:SHORTLIST]
-        evidence = weigh(pipeline, probe, [self._entries[i] for i in shortlist], len(self.gallery))
-        if self.exhaustive or not reranks:
-            similarities[:] = pipeline.compare_each(probe, self.gallery)
-        else:
+        probe = Probe(pipeline, self._index, template)
+        searches = [probe.against_everybody(self.risk, but=but) for but in (None, owner)]
+        if method.reranks and not self.exhaustive:
             best = np.full(self.owners.max() + 1, -np.inf)
-            best[list(evidence.people)] = [one.similarity for one in evidence.people.values()]
+            for evidence in reversed(searches):
+                best[list(evidence.people)] = [one.similarity for one in evidence.people.values()]
             similarities[:] = best[self.owners]
-        others = {person: one for person, one in evidence.people.items() if person != owner}
-        outcomes = (
-            decide([one], self.risk)[1] for one in (evidence, replace(evidence, people=others))
-        )
+        outcomes = (decide([evidence], self.risk)[1] for evidence in searches)
         return [NOBODY if person is None else person for person in outcomes]

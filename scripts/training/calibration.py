@@ -2,34 +2,46 @@
 
     python -m scripts.training.calibration SETS palm
 
-It ships the safest of the protocols' curves. It also prints how each protocol fares under the
-curve of the other collections alone, which is the honest guide to a site that nobody has seen.
+It ships the safest of the protocols' curves. It also prints and plots how each protocol fares under
+the curves of the other collections alone, which is the honest guide to a site that nobody has seen.
 """
 
 import random
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import typer
+from matplotlib import rc_context
+from matplotlib.figure import Figure
 
-from app.biometrics.image import Floats
 from app.biometrics.matching import calibration
-from app.biometrics.matching.calibration import Calibration, Curve, fit_curve, safest
+from app.biometrics.matching.calibration import MIN_TAIL_PAIRS, Calibration, Curves, safest
 from app.biometrics.method import Template
+from app.biometrics.recipe import shipped_recipe
 from app.biometrics.region import Modality, Region
 from app.evaluation.alterations import Alteration
 from app.evaluation.extraction import Extractor
+from app.evaluation.plots import stated_and_observed
 from app.evaluation.protocol import Shot, read_protocol
+from app.evaluation.strangers import Pairs, scored
 from app.settings import CACHE_DIR, Settings
 from scripts.training.loop import SEED
 
 MAX_PALM_PHOTOS = 300  # of a gallery, and of its probes: aligning every pair is slow
-CONTRADICTED_MATES = 0.005  # of the hardest protocol's pairs of eyes
+CONTRADICTED_MATES = 0.005  # of the hardest protocol's owners of eyes
 # For sites whose strangers are more alike than in any collection. Set by looking at the left-out
 # figures, so that those flatter it a little.
 MARGIN = {Modality.PALM: 1.25, Modality.PERIOCULAR: 1.05}
+COHORT_MARGIN = 1.0
 STATED_RISKS = (1e-1, 1e-2, 1e-3)
+# Versions that give the same scores, and differ only in how they find the shortlist.
+METHODS = {
+    Modality.PALM: ["default", "default:shortlist=training-free"],
+    Modality.PERIOCULAR: ["default"],
+}
+PLOTS = Path(__file__).parents[2] / "docs" / "images"
 
 
 @dataclass(frozen=True)
@@ -51,7 +63,6 @@ class NoBrows:
 class Source:
     protocol: str
     cropped: bool = False
-    curve: str = "whole"  # the field of Calibration that it informs
     alter_probes: Alteration | None = None
     alter_gallery: Alteration | None = None
 
@@ -74,96 +85,92 @@ SOURCES = {
     ],
     Modality.PERIOCULAR: [
         *map(Source, ("lfw", "masks", "sunglasses", "faces94", "london")),
-        Source("london-eyes", cropped=True, curve="cut_off"),
-        *(Source(name, False, "cut_off", NoBrows()) for name in ("faces94", "london")),
-        Source("london-eye", cropped=True, curve="cut_off"),
+        Source("london-eyes", cropped=True),
+        Source("london-eye", cropped=True),
         *(
-            Source(name, False, "partial", OneEye(), other)
+            Source(name, False, *alterations)
             for name in ("faces94", "london")
-            for other in (None, OneEye())
+            for alterations in ([NoBrows()], [OneEye()], [OneEye(), OneEye()], [OneEye(), NoBrows()])
         ),
     ],
 }
 
 
-@dataclass(frozen=True)
-class Pairs:
-    scores: Floats  # (probes, gallery templates)
-    mated: np.ndarray
-
-    def accepted(self, curve: Curve, risk: float, size: int) -> float:
-        """The share of strangers admitted, over random galleries of `size` templates."""
-        rates = Calibration(whole=curve, contradiction=0).false_match_rates(self.scores, False)
-        passed = (rates * size <= risk) & ~self.mated
-        rng, columns = np.random.default_rng(SEED), self.scores.shape[1]
-        galleries = [np.array_split(rng.permutation(columns), columns // size) for _ in range(10)]
-        return float(
-            np.mean([passed[:, one[:size]].any(1) for parts in galleries for one in parts])
-        )
-
-
-def compare_all(sets: Path, modality: Modality, source: Source) -> tuple[str, Pairs]:
+def compare_all(sets: Path, modality: Modality, source: Source) -> tuple[Pairs, np.ndarray]:
+    """The strangers' pairs, and each probe's best score with its owner."""
     extractor = Extractor(
         Settings(), modality, cropped=source.cropped, cache_dir=CACHE_DIR / "features"
     )
     pipeline, protocol = extractor.pipeline("default"), read_protocol(sets / source.protocol)
 
-    def usable(
-        shots: list[Shot], alteration: Alteration | None
-    ) -> tuple[np.ndarray, list[Template]]:
+    def usable(shots: list[Shot], alteration: Alteration | None) -> list[tuple[str, Template]]:
         if modality is Modality.PALM:
             shots = random.Random(SEED).sample(shots, min(MAX_PALM_PHOTOS, len(shots)))
         features = zip(shots, extractor.features(pipeline, shots, alteration), strict=True)
-        kept = [(shot.person, one) for shot, one in features if isinstance(one, Template)]
-        return np.array([person for person, _ in kept]), [template for _, template in kept]
+        return [(shot.person, one) for shot, one in features if isinstance(one, Template)]
 
-    owners, gallery = usable(protocol.gallery, source.alter_gallery)
-    truth, probes = usable(protocol.probes, source.alter_probes)
+    owners, gallery = zip(*usable(protocol.gallery, source.alter_gallery), strict=True)
+    presenters, probes = zip(*usable(protocol.probes, source.alter_probes), strict=True)
+    names, labels = np.unique(owners, return_inverse=True)
+    numbers = {name: number for number, name in enumerate(names)}
+    truth = np.array([numbers.get(name, -1) for name in presenters])
     rows = extractor.in_batches(
-        lambda batch: [pipeline.compare_each(probe, gallery) for probe in batch],
+        lambda batch: [scored(pipeline, probe, gallery, labels) for probe in batch],
         probes,
         str(source),
     )
-    return pipeline.recipe.version, Pairs(np.stack(rows), truth[:, None] == owners)
+    mates = [row[labels == who].max() for (row, _), who in zip(rows, truth, strict=True) if who >= 0]
+    return Pairs.of(rows, truth, labels), np.array(mates)
+
+
+def envelope(sites: Iterable[Curves], margin: float) -> Curves:
+    curves = list(sites)
+    kinds = sorted({kind for site in curves for kind in site})
+    return {kind: safest((site[kind] for site in curves if kind in site), margin) for kind in kinds}
 
 
 def main(sets: Path, modality: Modality) -> None:
-    pairs = {}
+    pairs, mates, eyes = {}, {}, modality is Modality.PERIOCULAR
     for source in SOURCES[modality]:
-        version, pairs[source] = compare_all(sets, modality, source)
-    curves = {source: fit_curve(one.scores[~one.mated]) for source, one in pairs.items()}
+        pairs[source], mates[source] = compare_all(sets, modality, source)
+    plain = {source: one.curves() for source, one in pairs.items()}
+    cohort = {source: one.curves(by_cohort=True) if eyes else {} for source, one in pairs.items()}
 
-    def curve_for(name: str, without: str = "") -> Curve:
-        kept = (s for s in curves if s.curve == name and s.collection != without)
-        return safest((curves[source] for source in kept), MARGIN[modality])
-
-    print(
-        "Score at 1e-2, 1e-4, 1e-6. Then, left out: observed / stated for 1, 10, 100, all templates"
-    )
-    for source, one in pairs.items():
-        others, columns = curve_for(source.curve, source.collection), one.scores.shape[1]
-        print(f"{source}: {np.round(curves[source][3:12:4], 3)}")
-        for risk in STATED_RISKS:
-            ratios = [one.accepted(others, risk, size) / risk for size in (1, 10, 100, columns)]
-            print(f"    at {risk:g}: {np.round(ratios, 2)}")
-
-    whole = curve_for("whole")
-    if modality is Modality.PALM:  # unlike, unless better than all but 1 stranger in 1,000
-        fitted = Calibration(whole=whole, contradiction=whole[5])
-    else:
-        mates = (one.scores[one.mated] for source, one in pairs.items() if source.protocol == "lfw")
-        lowest = round(float(np.quantile(next(mates), CONTRADICTED_MATES)), 3)
-        fitted = Calibration(
-            whole=whole,
-            partial=curve_for("partial"),
-            cut_off=curve_for("cut_off"),
-            contradiction=lowest,
+    def fitted(without: str = "") -> Calibration:
+        kept = [source for source in pairs if source.collection != without]
+        curves = envelope((plain[source] for source in kept), MARGIN[modality])
+        # A palm is unlike another unless it scores above all but 1 stranger in 1,000.
+        unlike = np.quantile(mates[Source("lfw")], CONTRADICTED_MATES) if eyes else curves[0][5]
+        return Calibration(
+            plain=curves,
+            cohort=envelope((cohort[source] for source in kept), COHORT_MARGIN),
+            contradiction=round(float(unlike), 3),
+            measured_to=float(f"{MIN_TAIL_PAIRS / min(one.count for one in pairs.values()):.0e}"),
         )
+
+    print("Left out: observed / stated, for 1, 10, 100 and all people")
+    shown = [source for source in pairs if not source.alter_probes]
+    figure = Figure((12, 3.2 * -(-len(shown) // 4)), layout="constrained")
+    for source, one in pairs.items():
+        others, everybody = fitted(source.collection), one.labels.max() + 1
+        sizes = {"1": 1, "10": 10, "100": 100, "Everybody": everybody}
+        risks = {name: one.risks(others, size) for name, size in sizes.items() if size <= everybody}
+        print(f"{source}, {len(one.scores)} probes")
+        for risk in STATED_RISKS:
+            print(f"    at {risk:g}:", np.round([(r <= risk).mean() / risk for r in risks.values()], 2))
+        if source in shown:
+            axes = figure.add_subplot(-(-len(shown) // 4), 4, shown.index(source) + 1)
+            axes.set(title=str(source), xlabel="Stated", ylabel="Observed")
+            stated_and_observed(axes, risks, 1e-4)
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=6)
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}):
+        figure.savefig(PLOTS / f"risk-{modality}.svg", metadata={"Date": None, "Creator": None})
+
     shipped = calibration.CALIBRATIONS.validate_json(calibration.FILE.read_bytes())
     shipped = {name: one for name, one in shipped.items() if not name.startswith(modality)}
-    calibration.FILE.write_bytes(
-        calibration.CALIBRATIONS.dump_json(shipped | {version: fitted}) + b"\n"
-    )
+    for method in METHODS[modality]:
+        shipped[shipped_recipe(modality, method, Settings()).version] = fitted()
+    calibration.FILE.write_bytes(calibration.CALIBRATIONS.dump_json(shipped) + b"\n")
 
 
 if __name__ == "__main__":

@@ -1,13 +1,15 @@
 """From a score to the chance that a stranger's template would reach it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import BaseModel, ConfigDict, TypeAdapter
-from scipy.stats import norm
+from scipy.special import ndtri
 
 from app.biometrics import weights
+from app.biometrics.matching.cohort import Numbers, fisher, normalised
+from app.biometrics.matching.matchers import Labels
 
 FILE = weights.FOLDER / "calibrations.json"
 
@@ -16,24 +18,46 @@ TAIL_FROM = 1.5  # decades
 MIN_TAIL_PAIRS = 10  # a quantile that fewer pairs exceed is not believed
 
 Curve = tuple[float, ...]
+Curves = Mapping[int, Curve]  # by what the comparison lacks; a kind without one never matches
+Lacks = NDArray[np.intp]
 
 
 class Calibration(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    whole: Curve
-    partial: Curve | None = None  # when either template is of one eye
-    cut_off: Curve | None = None  # when either photo lacks the brows
+    plain: Curves  # safe on any site, so stricter than most need
+    cohort: Curves = {}  # for scores that a cohort has normalised
     contradiction: float  # a score below this is clearly not the same palm or the same eyes
+    measured_to: float  # smaller false-match rates are extrapolated
 
     def false_match_rates(
-        self, scores: ArrayLike, partial: ArrayLike, cut_off: ArrayLike = False
-    ) -> NDArray[np.float64]:
-        rates = _rates(self.whole, scores)
-        for applies, curve in ((partial, self.partial), (cut_off, self.cut_off)):
-            if np.any(applies):
-                rates = np.where(applies, _rates(curve, scores) if curve else 1.0, rates)
+        self, scores: ArrayLike, lacks: Lacks, labels: Labels, templates: int, searched: int
+    ) -> Numbers:
+        """For (probes, shortlist) scores, the best of a gallery of `templates`.
+
+        A cohort cannot reveal the only look-alike on a site. So among `searched` templates it is
+        never easier to pass for somebody than it would be if they were alone there.
+        """
+        rates = _rates(self.plain, scores, lacks)
+        if self.cohort:
+            ordinary = normalised(scores, lacks, labels, templates)
+            alone = rates * np.bincount(labels)[labels] / searched
+            by_cohort = np.maximum(_rates(self.cohort, ordinary, lacks), np.minimum(alone, rates))
+            rates = np.where(np.isnan(ordinary), rates, by_cohort)
         return rates
+
+    def no_looser_than(self, other: "Calibration") -> "Calibration":
+        """The stricter of the two at every score."""
+
+        def stricter(ours: Curves, theirs: Curves) -> Curves:
+            return {kind: safest([one, ours.get(kind, one)]) for kind, one in theirs.items()}
+
+        return Calibration(
+            plain=stricter(self.plain, other.plain),
+            cohort=stricter(self.cohort, other.cohort),
+            contradiction=other.contradiction,
+            measured_to=min(self.measured_to, other.measured_to),
+        )
 
 
 CALIBRATIONS = TypeAdapter(dict[str, Calibration])
@@ -49,26 +73,31 @@ def fit_curve(strangers: ArrayLike) -> Curve:
 
     The tail is a straight line between Fisher's z of the score and the normal quantile.
     """
-    scores = _fisher(strangers)
+    scores = fisher(strangers)
     last = np.log10(len(scores) / MIN_TAIL_PAIRS)
     tail = np.linspace(TAIL_FROM, last, 20)
-    slope, start = np.polyfit(norm.isf(10**-tail), np.quantile(scores, 1 - 10**-tail), 1)
+    slope, start = np.polyfit(-ndtri(10**-tail), np.quantile(scores, 1 - 10**-tail), 1)
     seen = np.quantile(scores, 1 - 10**-DECADES)
-    curve = np.where(last >= DECADES, seen, start + slope * norm.isf(10**-DECADES))
+    curve = np.where(last >= DECADES, seen, start - slope * ndtri(10**-DECADES))
     return tuple(np.tanh(np.maximum.accumulate(curve)).round(5).tolist())
 
 
 def safest(curves: Iterable[Curve], margin: float = 1.0) -> Curve:
     """The curve that holds on every one of the sites, with its z scaled by `margin`."""
-    return tuple(np.tanh(margin * _fisher(list(curves)).max(0)).round(5).tolist())
+    return tuple(np.tanh(margin * fisher(list(curves)).max(0)).round(5).tolist())
 
 
-def _fisher(scores: ArrayLike) -> NDArray[np.float64]:
-    return np.asarray(np.arctanh(np.clip(np.asarray(scores, np.float64), -0.9999, 0.9999)))
+def _rates(curves: Curves, scores: ArrayLike, lacks: Lacks) -> Numbers:
+    z = fisher(scores)
+    rates = np.ones(z.shape)
+    for kind, curve in curves.items():
+        if (applies := lacks == kind).any():
+            np.copyto(rates, _along(curve, z), where=applies)
+    return rates
 
 
-def _rates(curve: Sequence[float], scores: ArrayLike) -> NDArray[np.float64]:
-    knots, seen = _fisher(curve), _fisher(scores)
-    steepness = (DECADES[-1] - DECADES[-2]) / (knots[-1] - knots[-2])
-    decades = np.interp(seen, knots, DECADES, left=0) + steepness * np.maximum(seen - knots[-1], 0)
+def _along(curve: Sequence[float], z: Numbers) -> Numbers:
+    knots = fisher(curve)
+    steepness = (DECADES[-1] - DECADES[-2]) / max(knots[-1] - knots[-2], 1e-3)
+    decades = np.interp(z, knots, DECADES, left=0) + steepness * np.maximum(z - knots[-1], 0)
     return np.asarray(10.0 ** -np.minimum(decades, 100))

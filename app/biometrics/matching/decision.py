@@ -28,6 +28,7 @@ class Likeness:
     similarity: float  # the method's
     false_match_rate: float  # of the best sample; 1 without a calibration
     samples: int
+    extrapolated: bool = False  # the rate is smaller than any that was measured
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,8 @@ def risk_of(person: Person, photos: Sequence[Evidence[Person]]) -> float:
     Every frame and every template searched is another chance, so they multiply the rate. Palm
     and eyes are independent, so they are combined by Fisher's method.
     """
+    if len(photos) == 1:
+        return photos[0].searched * photos[0].people[person].false_match_rate
     by_modality = defaultdict(list)
     for photo in photos:
         if photo.searched:
@@ -61,7 +64,9 @@ def risk_of(person: Person, photos: Sequence[Evidence[Person]]) -> float:
     return product * (1 - math.log(product)) / share
 
 
-def decide(photos: Sequence[Evidence[Person]], max_risk: float) -> tuple[Decision, Person | None]:
+def decide(
+    photos: Sequence[Evidence[Person]], max_risk: float, support: float = SUPPORT
+) -> tuple[Decision, Person | None]:
     if not (passed := passing(photos, max_risk)):
         return Decision.NO_MATCH, None
     (risk, best), *others = passed
@@ -71,7 +76,7 @@ def decide(photos: Sequence[Evidence[Person]], max_risk: float) -> tuple[Decisio
         if any(person != best for photo in photos for _, person in passing([photo], max_risk)[:1]):
             return Decision.AMBIGUOUS, None
         seen = [photo.people[best] for photo in photos if best in photo.people]
-        if any(one.false_match_rate * one.samples > SUPPORT for one in seen):
+        if any(one.false_match_rate * one.samples > support for one in seen):
             return Decision.NO_MATCH, None
     return Decision.MATCH, best
 

@@ -2,6 +2,7 @@
 
 import warnings
 from enum import StrEnum
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,8 @@ from sklearn.svm import SVC
 from app.biometrics.image import Floats
 
 Labels = NDArray[np.intp]  # each gallery template's person, numbered from 0 without gaps
+
+Number = TypeVar("Number", np.float32, np.float64)
 
 SVM_PENALTY = 10.0
 
@@ -31,20 +34,19 @@ def nearness(probes: Floats, gallery: Floats, similarities: Floats) -> Floats:
     return np.asarray(-np.sqrt(np.maximum(squares, 0)))
 
 
-def best_per_person(scores: Floats, labels: Labels) -> Floats:
+def best_per_person(scores: NDArray[Number], labels: Labels) -> NDArray[Number]:
     order = np.argsort(labels, kind="stable")
     starts = np.flatnonzero(np.diff(labels[order], prepend=-1))
     return np.maximum.reduceat(scores[..., order], starts, axis=-1)
 
 
-def pooled_per_person(scores: Floats, labels: Labels, softness: float) -> Floats:
-    """A soft maximum: two samples that both fit rank higher than one. It never decides a match."""
-    best = best_per_person(scores, labels)
-    if not softness:
-        return best
-    sums = np.zeros(best.shape[::-1], np.float32)
-    np.add.at(sums, labels, np.exp((scores - best[..., labels]) / softness).T)
-    return np.asarray(best + softness * np.log(sums.T), np.float32)
+def pooled(scores: Floats, vectors: Floats, labels: Labels, whole: NDArray[np.bool_]) -> Floats:
+    """Move each of the `whole` cosines halfway to the cosine with the mean of its person's."""
+    sums = np.zeros((labels.max() + 1, vectors.shape[1]), np.float32)
+    np.add.at(sums, labels[whole], vectors[whole])  # unit vectors
+    lengths = np.maximum(np.linalg.norm(sums, axis=1), 1e-6)
+    with_mean = np.bincount(labels, scores * whole) / lengths
+    return np.where(whole, (scores + with_mean[labels]) / 2, scores).astype(np.float32)
 
 
 def svm_gamma(gallery: Floats) -> float:

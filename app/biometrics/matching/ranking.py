@@ -1,5 +1,7 @@
 """Scoring one photo against shortlisted templates, and ordering people over several photos."""
 
+import heapq
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
@@ -7,16 +9,18 @@ from typing import Generic
 
 import numpy as np
 
+from app.biometrics.image import Floats
+from app.biometrics.matching.calibration import Lacks
 from app.biometrics.matching.decision import Evidence, Likeness, Person, risk_of
 from app.biometrics.matching.matchers import (
     Labels,
     Matcher,
     best_per_person,
     nearness,
-    pooled_per_person,
+    pooled,
     svm_scores,
 )
-from app.biometrics.method import Template, stack
+from app.biometrics.method import Lack, Template, stack
 from app.biometrics.pipeline import Pipeline
 
 
@@ -26,6 +30,17 @@ class Candidate(Generic[Person]):
     score: float
     similarity: float
     risk: float
+    extrapolated: bool
+
+
+def similarities_of(
+    pipeline: Pipeline, probe: Template, gallery: Sequence[Template], labels: Labels
+) -> tuple[Floats, Lacks]:
+    """A score for each template, and what its comparison had to do without."""
+    scores, lacks = pipeline.compare(probe, gallery), pipeline.lacks(probe, gallery)
+    if pipeline.method.pools and labels.max() + 1 < len(labels):
+        scores = pooled(scores, stack(gallery), labels, lacks == Lack.NOTHING)
+    return scores, lacks
 
 
 def weigh(
@@ -34,23 +49,27 @@ def weigh(
     gallery: Sequence[tuple[Person, Template]],
     searched: int,
     matcher: Matcher = Matcher.COSINE,
+    *,
+    enrolled: int = 0,
 ) -> Evidence[Person]:
+    """`searched` templates could have matched. They are all that are `enrolled`, unless told."""
     modality = pipeline.recipe.modality
     if not gallery:
         return Evidence(modality, searched, {})
     people, labels, templates = _numbered(gallery)
-    similarities = pipeline.compare(probe, templates)
-    rates = np.ones(len(people))
+    similarities, lacks = similarities_of(pipeline, probe, templates, labels)
+    rates, measured_to = np.ones(len(people)), 0.0
     if calibration := pipeline.calibration:
-        partial = [probe.partial or template.partial for template in templates]
-        cut_off = [any(map(pipeline.method.is_cut_off, (probe, one))) for one in templates]
-        np.minimum.at(rates, labels, calibration.false_match_rates(similarities, partial, cut_off))
-    best = best_per_person(similarities, labels)
-    scores = pooled_per_person(similarities, labels, pipeline.method.pooling)
+        each = calibration.false_match_rates(
+            similarities[None], lacks[None], labels, enrolled or searched, searched
+        )
+        np.minimum.at(rates, labels, each[0])
+        measured_to = calibration.measured_to
+    scores = best = best_per_person(similarities, labels)
     if matcher is Matcher.EUCLIDEAN:
         distances = nearness(probe.vector[None], stack(templates), similarities[None])
         scores = best_per_person(distances[0], labels)
-    columns = scores, best, rates, np.bincount(labels)
+    columns = scores, best, rates, np.bincount(labels), rates < measured_to
     likenesses = map(Likeness, *(column.tolist() for column in columns))
     return Evidence(modality, searched, dict(zip(people, likenesses, strict=True)))
 
@@ -75,14 +94,21 @@ def _numbered(
     return list(numbers), labels, [template for _, template in gallery]
 
 
-def rank(photos: Sequence[Evidence[Person]], matcher: Matcher) -> list[Candidate[Person]]:
-    """Best first: by the SVM if it was asked for, else by risk, and by score where risk ties."""
-    candidates = []
+def rank(photos: Sequence[Evidence[Person]], matcher: Matcher, count: int) -> list[Candidate[Person]]:
+    """The best `count`: by the SVM if it was asked for, else by risk, and by score where risk ties."""
+    ranked = []
     for person in dict.fromkeys(person for photo in photos for person in photo.people):
         seen = [photo.people[person] for photo in photos if person in photo.people]
-        score, similarity = fmean(one.score for one in seen), fmean(one.similarity for one in seen)
-        candidates.append(Candidate(person, score, similarity, min(1, risk_of(person, photos))))
-    by_svm = matcher is Matcher.SVM
-    return sorted(
-        candidates, key=lambda one: (0 if by_svm else round(np.log(one.risk), 9), -one.score)
-    )
+        score, risk = sum(one.score for one in seen) / len(seen), min(1, risk_of(person, photos))
+        order = 0 if matcher is Matcher.SVM else round(math.log(risk), 9), -score
+        ranked.append((order, person, score, risk, seen))
+    return [
+        Candidate(
+            person,
+            score,
+            fmean(one.similarity for one in seen),
+            risk,
+            extrapolated=risk < 1 and any(one.extrapolated for one in seen),
+        )
+        for _, person, score, risk, seen in heapq.nsmallest(count, ranked, lambda one: one[0])
+    ]

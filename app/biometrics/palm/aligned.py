@@ -1,26 +1,34 @@
 """The default palm method: projected IHOL finds a shortlist, and aligned line fields judge it."""
 
+import itertools
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 import torch
+from scipy.fft import dct
 from torch import Tensor
 from torch.nn import functional
 
+from app.biometrics.histograms import BINS
 from app.biometrics.image import Floats
 from app.biometrics.method import Method, Options, Runtime, Template
-from app.biometrics.palm.alignment import FIELD_SHAPE, Aligner, line_fields
+from app.biometrics.palm.alignment import Aligner
+from app.biometrics.palm.fields import FIELD_SHAPE, line_fields
 from app.biometrics.palm.filters import line_histograms, log_gabor_bank, respond, smoothing
 from app.biometrics.palm.locate import palm_batch
 from app.biometrics.projection import Projection
 from app.biometrics.region import Region
-from app.biometrics.weights import Weights
+from app.biometrics.weights import Weights, part
 
 WAVELENGTHS_PX = (6.0, 10.0, 16.0, 26.0)
 FIELD_SCALE = 1  # 10 px: finer told Tongji's training palms apart better, but bore offsets worse
 SHADING_SIGMA_PX = 4.0
-CELL_PX = 16
+CELL_PX, GRID = 16, 7  # a histogram's cell; its blocks along a side
+# Shifts, in cells, under which a badly cut palm is looked for when the first search finds nobody.
+VIEWS = [*itertools.product((0, -1, 1), repeat=2), (0, -2), (0, 2), (-2, 0), (2, 0)]
 FAVOURITES = 2  # nearest by vector: aligned in full, since faint lines can look unpromising
+ALIKE = 0.35  # the least cosine of a favourite's vector; about 1 stranger in 20 reaches it
 FIELD_LEVELS = 127  # fields are kept as int8
 
 
@@ -41,30 +49,51 @@ def root_histograms(responses: Tensor) -> Tensor:
 
 
 class AlignedOptions(Options):
+    shortlist: Literal["trained", "training-free"] = "trained"
+
     def weight_files(self) -> list[str]:
-        return ["palm_projection"]
+        return ["palm_projection"] if self.shortlist == "trained" else []
 
 
 class AlignedLines(Method):
     options_type = AlignedOptions
+    revision = 2
     reranks = True
 
     def __init__(self, options: AlignedOptions, weights: Weights, runtime: Runtime) -> None:
         self._device = runtime.device
         self._filter = LineFilters(self._device)
-        self._project = Projection.of(weights, "palm_projection.", self._device)
+        tensors = part(weights, "palm_projection") or _smooth_patterns().tensors()
+        self._projection = Projection.of(tensors, device=self._device)
         self._align = Aligner(self._device)
 
     def describe(self, regions: Sequence[Region]) -> list[Template]:
         responses = self._filter(palm_batch(regions, self._device))
-        vectors = functional.normalize(self._project(root_histograms(responses))).cpu().numpy()
-        fields = (
-            (line_fields(responses[:, FIELD_SCALE]) * FIELD_LEVELS).round().to("cpu", torch.int8)
-        )
-        return [Template(v, f.tobytes()) for v, f in zip(vectors, fields.numpy(), strict=True)]
+        views = self._views(root_histograms(responses)).cpu().numpy()
+        fields = (line_fields(responses[:, FIELD_SCALE]) * FIELD_LEVELS).round()
+        return [
+            Template(vectors[0], field.tobytes(), views=vectors[1:])
+            for vectors, field in zip(views, fields.to("cpu", torch.int8).numpy(), strict=True)
+        ]
 
     def compare(self, probe: Template, gallery: Sequence[Template]) -> Floats:
         levels = np.stack([np.frombuffer(one.detail, np.int8) for one in (probe, *gallery)])
         fields = torch.from_numpy(levels).to(self._device).view(-1, *FIELD_SHAPE) / FIELD_LEVELS
-        favourites = np.argsort(-super().compare(probe, gallery))[:FAVOURITES].tolist()
+        cosines = super().compare(probe, gallery)
+        favourites = [int(i) for i in np.argsort(-cosines)[:FAVOURITES] if cosines[i] >= ALIKE]
         return self._align(fields[0], fields[1:], favourites).cpu().numpy()
+
+    def _views(self, histograms: Tensor) -> Tensor:
+        """(n, 1764) -> (n, views, 256): the palm as it is, then as if it had been cut elsewhere."""
+        blocks = (histograms - self._projection.mean).view(len(histograms), GRID, GRID, -1)
+        padded = functional.pad(blocks, (0, 0, 2, 2, 2, 2))
+        moved = [padded[:, 2 + y : 2 + y + GRID, 2 + x : 2 + x + GRID] for y, x in VIEWS]
+        return functional.normalize(torch.stack(moved, 1).flatten(2) @ self._projection.matrix, dim=2)
+
+
+def _smooth_patterns() -> Projection:
+    """Learned from nobody: how each orientation's strength varies over the palm, coarsely."""
+    waves = torch.from_numpy(dct(np.eye(GRID, dtype=np.float32), norm="ortho"))[:, :6].contiguous()
+    bins = (torch.eye(BINS) - 1 / BINS).repeat(4, 1)  # a block's four cells count alike
+    matrix = torch.kron(torch.kron(waves, waves)[:, 1:].contiguous(), bins)
+    return Projection(torch.zeros(len(matrix)), matrix)

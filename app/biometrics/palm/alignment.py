@@ -1,8 +1,4 @@
-"""Comparing palms by aligning their line fields, coarse to fine. Nothing here is trained.
-
-A line field holds, at every third pixel, the responses of six oriented filters, centred and
-scaled to length 1. The dot product of two such points says how well their lines agree.
-"""
+"""Comparing palms by aligning their line fields: coarsely, finely, and then by bending."""
 
 import itertools
 import math
@@ -12,50 +8,34 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from app.biometrics.palm.bending import Bender
+from app.biometrics.palm.fields import (
+    BLOCKS,
+    FIELD_SHAPE,
+    POINTS,
+    RESAMPLED_FLOOR,
+    block_agreement,
+    block_centres,
+    unit,
+)
 from app.biometrics.palm.filters import ORIENTATIONS
-
-POOL_PX = 3
-POINTS = 42  # along a field's side
-FIELD_SHAPE = (ORIENTATIONS, POINTS, POINTS)
-WHITENING_SIDE = 48  # of the FFT
-WHITENING_FLOOR = 0.3  # of the mean power; weaker frequencies are mostly noise
 
 # Coarse: whole fields at half resolution, at every shift in each of these poses (degrees, scale).
 COARSE_POSES = [(0, 1.0), (-10, 1.0), (10, 1.0), (0, 0.88), (0, 1.14)]
 COARSE_REACH = 8  # half-resolution points, so 48 px
 COARSE_SIDE = 32  # of the FFT: a half-resolution field and the reach
-FINALISTS = 6  # this many go on to the fine search, and with them any that are...
-PROMISING = 0.15  # ...at least this good, which a stranger rarely is
+PROMISING = 0.15  # a coarse score that earns a fine search, and that a stranger rarely has
+FINALISTS = 6  # the best few are searched finely too, unless somebody's score is...
+BEYOND_DOUBT = 0.36  # ...this high
 
 # Fine: blocks, each free to slip a little from where a similarity transform puts it.
-BLOCKS, BLOCK = 6, 7  # along a side; points along a block's side
 FINE_REACH = 4  # points
 FINE_SHIFTS = (-2, -1, 0, 1, 2)  # points
 FINE_TURNS = [math.radians(degrees) for degrees in (-7, -3.5, 0, 3.5, 7)]
 FINE_SCALES = (0.93, 1.0, 1.07)
 SLIP_COST = 0.1  # for one point, out of a block's best possible agreement of 1
-
-
-def line_fields(responses: Tensor) -> Tensor:
-    """(n, 6, 128, 128) filter responses -> (n, 6, 42, 42)."""
-    pooled = functional.avg_pool2d(responses[..., 1:-1, 1:-1], POOL_PX)
-    return _unit(_whitened(_unit(pooled - pooled.mean(1, keepdim=True), floor=1e-5)), floor=1e-5)
-
-
-def _whitened(fields: Tensor) -> Tensor:
-    """Flatten each field's spectrum. That plays down the long lines which strangers share."""
-    size = (WHITENING_SIDE, WHITENING_SIDE)
-    spectra = torch.fft.rfft2(fields, size)
-    power = functional.pad(spectra.abs().square(), (0, 0, 2, 2), mode="circular")
-    power = functional.avg_pool2d(functional.pad(power, (2, 2, 0, 0), mode="reflect"), 5, 1)
-    floor = WHITENING_FLOOR * power.mean((1, 2, 3), keepdim=True) + 1e-12
-    whitened: Tensor = torch.fft.irfft2(spectra * (power + floor).rsqrt(), size)
-    return whitened[..., :POINTS, :POINTS]
-
-
-def _unit(fields: Tensor, floor: float) -> Tensor:
-    """Scale each point to length 1, except those shorter than `floor`, which hold no line."""
-    return fields * fields.square().sum(1, keepdim=True).clamp(min=floor**2).rsqrt()
+WORTH_BENDING = 0.2  # a fine score that few strangers reach, and below any that matches
+UNBENT = 0.6  # brings an earlier step's score to the scale of the last, as strangers have it
 
 
 def _halved(fields: Tensor) -> Tensor:
@@ -68,28 +48,57 @@ class Aligner:
 
     def __init__(self, device: torch.device) -> None:
         self._grids, self._mixes = (table.to(device) for table in _pose_tables())
-        self._placements = _placements().to(device)
+        self._moves = _transforms().to(device)
+        width = 2 * FINE_REACH + 1
+        y, x = (self._moves + FINE_REACH).unbind(2)
+        self._picks = torch.arange(BLOCKS**2, device=device) * width**2 + y * width + x
         shifts = torch.arange(-COARSE_REACH, COARSE_REACH + 1, device=device)
         self._shifts = torch.cartesian_prod(shifts, shifts)
         self._cells = (self._shifts % COARSE_SIDE * shifts.new_tensor([COARSE_SIDE, 1])).sum(1)
-        self._overlaps = (1 - self._shifts.abs() / (POINTS / 2)).prod(1)
+        self._root_overlaps = (1 - self._shifts.abs() / (POINTS / 2)).prod(1).sqrt()
+        self._bend = Bender(device)
 
     def __call__(self, probe: Tensor, gallery: Tensor, favourites: Sequence[int] = ()) -> Tensor:
         """Score one field against (n, 6, 42, 42).
 
-        Those that are neither promising nor among the `favourites` keep their low, coarse score.
-        A score is the mean agreement where the palms overlap, times the root of the share that
-        overlaps. That keeps the spread of strangers' scores the same at every shift.
+        A pair keeps the score of the last step that it was good enough for. The `favourites` are
+        searched finely in every pose, and bent. A score is the mean agreement where the palms
+        overlap, times the root of the share that overlaps, which keeps the spread of strangers'
+        scores the same at every shift.
         """
         copies = probe.expand(len(self._grids), -1, -1, -1)
         posed = functional.grid_sample(copies, self._grids, align_corners=False)
-        posed = _unit((self._mixes @ posed.flatten(2)).view_as(copies), floor=0.3)
-        scores, best = self._coarse(posed, gallery).flatten(1).max(1)
-        finalists = max(min(FINALISTS, len(gallery)), int((scores >= PROMISING).sum()))
-        kept = best.new_tensor(sorted({*scores.topk(finalists).indices.tolist(), *favourites}))
-        pose, shift = best[kept] // len(self._shifts), best[kept] % len(self._shifts)
-        fine = self._fine(posed[pose], gallery[kept], 2 * self._shifts[shift])
-        scores[kept] = fine / self._overlaps[shift].sqrt()
+        posed = unit((self._mixes @ posed.flatten(2)).view_as(copies), RESAMPLED_FLOOR)
+        by_pose, shifts = self._coarse(posed, gallery).max(2)
+        coarse, poses = by_pose.max(1)
+        scores = UNBENT * coarse
+
+        def refine(tried: Tensor, favourites: list[int]) -> None:
+            """`tried` is (gallery, poses)."""
+            rows, pose = tried.nonzero().T
+            shift = shifts[rows, pose]
+            fine, transform = self._fine(posed[pose], gallery[rows], 2 * self._shifts[shift])
+            fine /= self._root_overlaps[shift]
+            best = torch.zeros_like(scores).scatter_reduce_(0, rows, fine, "amax")
+            scores[rows], worthy = UNBENT * best[rows], best >= WORTH_BENDING
+            worthy[favourites] = True
+            if (bent := worthy[rows] & (fine == best[rows])).any():
+                rows, pose, shift = rows[bent], pose[bent], shift[bent]
+                moves = self._moves[transform[bent]] + 2 * self._shifts[shift, None]
+                agreement = self._bend(posed[pose], gallery[rows], moves.float())
+                scores[rows] = agreement / self._root_overlaps[shift]
+
+        best_pose = functional.one_hot(poses, len(posed)).bool()
+        promising, finalists = coarse >= PROMISING, coarse.topk(min(FINALISTS, len(gallery)))[1]
+        if promising.any():
+            refine(best_pose & promising[:, None], [])
+        if len(gallery) <= FINALISTS or scores.max() < BEYOND_DOUBT:
+            tried = torch.zeros_like(best_pose)
+            tried[finalists] = best_pose[finalists] & ~promising[finalists, None]
+            doubtful = [row for row in favourites if scores[row] < BEYOND_DOUBT]
+            tried[doubtful] = True
+            if tried.any():
+                refine(tried, doubtful)
         return scores.clamp(0, 1)
 
     def _coarse(self, posed: Tensor, gallery: Tensor) -> Tensor:
@@ -101,29 +110,20 @@ class Aligner:
         for orientation in range(1, ORIENTATIONS):  # in place: twice as fast as one einsum
             spectra.addcmul_(others[:, None, orientation], probes[:, orientation])
         sums: Tensor = torch.fft.irfft2(spectra, size).flatten(2)[..., self._cells]
-        return sums / (self._overlaps.sqrt() * (POINTS / 2) ** 2)
+        return sums / (self._root_overlaps * (POINTS / 2) ** 2)
 
-    def _fine(self, probes: Tensor, gallery: Tensor, shifts: Tensor) -> Tensor:
-        """The best mean agreement of each pair, searched around its (y, x) shift."""
-        count, span = len(gallery), BLOCK + 2 * FINE_REACH
-        pad = 2 * COARSE_REACH + FINE_REACH
-        padded = functional.pad(gallery, (pad,) * 4)
-        side = POINTS + 2 * FINE_REACH
-        corners = (shifts + 2 * COARSE_REACH).tolist()
-        moved = torch.stack(
-            [
-                one[:, y : y + side, x : x + side]
-                for one, (y, x) in zip(padded, corners, strict=True)
-            ]
-        )
-        areas = moved.unfold(2, span, BLOCK).unfold(3, span, BLOCK).permute(1, 4, 5, 0, 2, 3)
-        blocks = probes.unfold(2, BLOCK, BLOCK).unfold(3, BLOCK, BLOCK).permute(0, 2, 3, 1, 4, 5)
-        # One group for each block and orientation: a depthwise convolution, which is fast.
-        areas = areas.permute(1, 2, 3, 4, 5, 0).reshape(1, span, span, -1).permute(0, 3, 1, 2)
-        sums = functional.conv2d(areas, blocks.reshape(-1, 1, BLOCK, BLOCK), groups=areas.shape[1])
-        agreement = sums.view(count, BLOCKS**2, ORIENTATIONS, *sums.shape[2:]).sum(2) / BLOCK**2
+    def _fine(self, probes: Tensor, gallery: Tensor, shifts: Tensor) -> tuple[Tensor, Tensor]:
+        """Each pair's best mean agreement around its (y, x) shift, and the transform for it."""
+        padded = functional.pad(gallery, (2 * COARSE_REACH + FINE_REACH,) * 4)
+        side, corners = POINTS + 2 * FINE_REACH, (shifts + 2 * COARSE_REACH).tolist()
+        moved = [
+            one[:, y : y + side, x : x + side] for one, (y, x) in zip(padded, corners, strict=True)
+        ]
+        agreement = block_agreement(probes, torch.stack(moved))
         slipped = functional.max_pool2d(agreement, 3, 1, 1) - SLIP_COST
-        return (torch.maximum(agreement, slipped).flatten(1) @ self._placements).amax(1)
+        table = torch.maximum(agreement, slipped).flatten(1).T.contiguous()
+        best, transform = functional.embedding_bag(self._picks, table, mode="sum").max(0)
+        return best / BLOCKS**2, transform
 
 
 def _pose_tables() -> tuple[Tensor, Tensor]:
@@ -139,14 +139,11 @@ def _pose_tables() -> tuple[Tensor, Tensor]:
     return grids, mixes
 
 
-def _placements() -> Tensor:
-    """(blocks * offsets, transforms): which offset each transform gives each block, as a mean."""
-    ticks = (torch.arange(BLOCKS) - (BLOCKS - 1) / 2) * BLOCK
-    centres = torch.cartesian_prod(ticks, ticks)
-    width, columns = 2 * FINE_REACH + 1, []
+def _transforms() -> Tensor:
+    """(transforms, blocks, 2): how far each transform moves each block, in whole points."""
+    moves = []
     for turn, scale, *shift in itertools.product(FINE_TURNS, FINE_SCALES, FINE_SHIFTS, FINE_SHIFTS):
         cos, sin = scale * math.cos(turn), scale * math.sin(turn)
-        offsets = centres @ torch.tensor([[cos - 1, sin], [-sin, cos - 1]]) + torch.tensor(shift)
-        y, x = (offsets.round().long().clamp(-FINE_REACH, FINE_REACH) + FINE_REACH).T
-        columns.append(functional.one_hot(y * width + x, width**2).flatten())
-    return torch.stack(columns, 1) / BLOCKS**2
+        matrix = torch.tensor([[cos - 1, sin], [-sin, cos - 1]])
+        moves.append(block_centres() @ matrix + torch.tensor(shift))
+    return torch.stack(moves).round().long().clamp(-FINE_REACH, FINE_REACH)

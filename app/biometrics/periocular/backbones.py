@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import Literal
 
 import torch
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 from torchvision import models
 
+from app.biometrics import hub
 from app.errors import SetupError
 
 Name = Literal["alexnet", "googlenet", "resnet50", "resnet101", "vgg16", "vgg19", "inception_v3"]
@@ -28,15 +28,7 @@ def weights_file(name: Name, model_dir: Path) -> Path:
     missing = SetupError(f"The weights of {name} are missing. Download {url} into {model_dir}.")
     if name not in ON_THE_HUB:
         raise missing
-    cached = try_to_load_from_cache(ON_THE_HUB[name], "model.safetensors")
-    try:
-        return Path(
-            cached
-            if isinstance(cached, str)
-            else hf_hub_download(ON_THE_HUB[name], "model.safetensors")
-        )
-    except OSError as error:
-        raise missing from error
+    return hub.download(ON_THE_HUB[name], "model.safetensors", missing)
 
 
 def architecture(name: Name) -> nn.Module:

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from app.biometrics.image import Floats
-from app.biometrics.method import Method, Options, Runtime, Template
+from app.biometrics.method import Lack, Method, Options, Runtime, Template
 from app.biometrics.periocular.eyes import eye_patches
 from app.biometrics.periocular.gender import GenderNetwork
 from app.biometrics.periocular.network import EyeNetwork
@@ -22,6 +22,7 @@ PARTS = ("network", "hog", "gender")
 CROWD_FOCUS, CROWD_SHARE = 20.0, 0.7  # more of either lowers strangers' scores, and mates' too
 MIN_HEADROOM = 0.45  # eye spacings above the eyes: with less, the brows are cut off
 BROWLESS_TOP_PX = 34  # of a patch: a quarter of a spacing above the eye
+_LACKS = (Lack.NOTHING, Lack.BROWS), (Lack.AN_EYE, Lack.AN_EYE | Lack.BROWS)
 
 
 class Parts:
@@ -79,7 +80,9 @@ class FusedEyes(Method):
     """
 
     options_type = FusedOptions
-    pooling = 0.1  # gained 2 points of rank-1 on held-out people with three samples each
+    revision = 2
+    pools = True  # gains 4 points of rank-1 on held-out people with three samples each
+    by_cohort = True
 
     def __init__(self, options: FusedOptions, weights: Weights, runtime: Runtime) -> None:
         self._parts = Parts(weights, runtime.device)
@@ -91,33 +94,39 @@ class FusedEyes(Method):
         self._shares, self._crowds = fusion["shares"], fusion["crowds"]
         self._browless_mean = fusion["browless_mean"]
 
-    def describe(self, regions: Sequence[Region]) -> list[Template]:
+    def describe_probes(self, regions: Sequence[Region]) -> list[Template]:
         vectors, shown = self._vectors(regions, 0)
-        lower = self._vectors(regions, BROWLESS_TOP_PX)[0] - self._browless_mean
-        seconds = functional.normalize(lower).cpu().numpy().astype("<f2")
-        templates = []
-        for region, vector, second, eyes in zip(
-            regions, vectors.cpu(), seconds, shown, strict=True
-        ):
-            browless = region.headroom < MIN_HEADROOM
-            detail = bytes([browless]) + second.tobytes()
-            templates.append(Template(vector.numpy(), detail, partial=eyes == 1))
-        return templates
+        return [
+            Template(vector, bytes([region.headroom < MIN_HEADROOM]), eyes == 1, region=region)
+            for region, vector, eyes in zip(regions, vectors.cpu().numpy(), shown, strict=True)
+        ]
 
-    def is_cut_off(self, template: Template) -> bool:
-        return bool(template.detail[0])
+    def describe(self, regions: Sequence[Region]) -> list[Template]:
+        return [
+            Template(one.vector, one.detail + second.tobytes(), one.partial)
+            for one, second in zip(self.describe_probes(regions), self._browless(regions), strict=True)
+        ]
+
+    def lacks(self, template: Template) -> Lack:
+        return _LACKS[template.partial][template.detail[0]]
 
     def compare(self, probe: Template, gallery: Sequence[Template]) -> Floats:
         """Leave the brows out of any pair in which one photo lacks them."""
         scores = super().compare(probe, gallery)
-        if short := [
-            row for row, one in enumerate(gallery) if any(map(self.is_cut_off, (probe, one)))
-        ]:
-            details = [probe.detail, *(gallery[row].detail for row in short)]
-            seconds = np.array([np.frombuffer(one, "<f2", offset=1) for one in details], np.float32)
-            scores[short] = seconds[1:] @ seconds[0]
+        if short := [row for row, one in enumerate(gallery) if probe.detail[0] or one.detail[0]]:
+            ours = self._browless([probe.region])[0] if probe.region else _second(probe)
+            theirs = np.array([_second(gallery[row]) for row in short], np.float32)
+            scores[short] = theirs @ ours.astype(np.float32)
         return scores
+
+    def _browless(self, regions: Sequence[Region]) -> np.ndarray:
+        lower = self._vectors(regions, BROWLESS_TOP_PX)[0] - self._browless_mean
+        return functional.normalize(lower).cpu().numpy().astype("<f2")
 
     def _vectors(self, regions: Sequence[Region], top_px: int) -> tuple[Tensor, list[int]]:
         parts, shown = self._parts(regions, top_px)
         return set_apart(joined(parts, self._projections, self._shares), self._crowds), shown
+
+
+def _second(template: Template) -> np.ndarray:
+    return np.frombuffer(template.detail, "<f2", offset=1)

@@ -20,7 +20,7 @@ LIMITS = quality.Limits(min_contrast=0.5, min_sharpness=0.39, max_graininess=3.0
 
 
 def locate_eyes(
-    faces: FaceFinder, corners: CornerFinder, image: Pixels, *, cropped: bool
+    faces: FaceFinder, corners: CornerFinder | None, image: Pixels, *, cropped: bool
 ) -> Region:
     sighting = _in_strip(corners, image) if cropped else _in_face(faces, corners, image)
     eyes = sighting.eyes
@@ -35,14 +35,16 @@ def locate_eyes(
     return replace(band, doubt="eyes_hidden") if sighting.hidden > MAX_HIDDEN else band
 
 
-def _in_strip(corners: CornerFinder, image: Pixels) -> Sighting:
+def _in_strip(corners: CornerFinder | None, image: Pixels) -> Sighting:
+    if not corners:
+        raise UnusablePhoto("whole_face_needed")
     sighting = corners(image, whole(image, VIEW_SIZE))
     if not (sighting and (sighting := corners(image, framing(sighting.eyes)))):
         raise UnusablePhoto("no_eyes")
     return sighting
 
 
-def _in_face(faces: FaceFinder, corners: CornerFinder, image: Pixels) -> Sighting:
+def _in_face(faces: FaceFinder, corners: CornerFinder | None, image: Pixels) -> Sighting:
     for candidates in faces(image):
         found = [(face, seen) for face in candidates if (seen := _confirm(corners, image, face))]
         if len(found) > 1:
@@ -54,8 +56,10 @@ def _in_face(faces: FaceFinder, corners: CornerFinder, image: Pixels) -> Sightin
     raise UnusablePhoto("no_face")
 
 
-def _confirm(corners: CornerFinder, image: Pixels, face: Face) -> Sighting | None:
+def _confirm(corners: CornerFinder | None, image: Pixels, face: Face) -> Sighting | None:
     """A mask pulls the face mesh askew, so the corner network has the last word."""
+    if not corners:
+        return Sighting(face.eyes, hidden=0) if face.sure else None
     sighting = corners(image, framing(face.eyes))
     if sighting and len(sighting.eyes.shown) == 2:
         return sighting

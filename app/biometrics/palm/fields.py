@@ -1,0 +1,66 @@
+"""Line fields: at every third pixel, six oriented filters' responses, centred and of length 1.
+
+The dot product of two such points says how well their lines agree. Nothing here is trained.
+"""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from app.biometrics.palm.filters import ORIENTATIONS
+
+POOL_PX = 3
+POINTS = 42  # along a field's side
+FIELD_SHAPE = (ORIENTATIONS, POINTS, POINTS)
+BLOCKS, BLOCK = 6, 7  # along a side; points along a block's side
+WHITENING_SIDE = 48  # of the FFT
+WHITENING_FLOOR = 0.3  # of the mean power; weaker frequencies are mostly noise
+RESAMPLED_FLOOR = 0.3  # a resampled point that is shorter lies between lines, or off the palm
+
+
+def line_fields(responses: Tensor) -> Tensor:
+    """(n, 6, 128, 128) filter responses -> (n, 6, 42, 42)."""
+    pooled = functional.avg_pool2d(responses[..., 1:-1, 1:-1], POOL_PX)
+    return unit(_whitened(unit(pooled - pooled.mean(1, keepdim=True), floor=1e-5)), floor=1e-5)
+
+
+def _whitened(fields: Tensor) -> Tensor:
+    """Flatten each field's spectrum. That plays down the long lines which strangers share."""
+    size = (WHITENING_SIDE, WHITENING_SIDE)
+    spectra = torch.fft.rfft2(fields, size)
+    power = functional.pad(spectra.abs().square(), (0, 0, 2, 2), mode="circular")
+    power = functional.avg_pool2d(functional.pad(power, (2, 2, 0, 0), mode="reflect"), 5, 1)
+    floor = WHITENING_FLOOR * power.mean((1, 2, 3), keepdim=True) + 1e-12
+    whitened: Tensor = torch.fft.irfft2(spectra * (power + floor).rsqrt(), size)
+    return whitened[..., :POINTS, :POINTS]
+
+
+def unit(fields: Tensor, floor: float) -> Tensor:
+    """Scale each point to length 1, except those shorter than `floor`, which hold no line."""
+    return fields * fields.square().sum(1, keepdim=True).clamp(min=floor**2).rsqrt()
+
+
+def block_centres() -> Tensor:
+    """(36, 2): y and x in points, from the field's centre."""
+    ticks = (torch.arange(BLOCKS) - (BLOCKS - 1) / 2) * BLOCK
+    return torch.cartesian_prod(ticks, ticks)
+
+
+def offsets(reach: int) -> Tensor:
+    """Every (y, x) within `reach`, in the order of a flattened `block_agreement`."""
+    steps = torch.arange(-reach, reach + 1.0)
+    return torch.cartesian_prod(steps, steps)
+
+
+def block_agreement(probes: Tensor, others: Tensor) -> Tensor:
+    """Slide each block of each probe over the other field, which is wider by a reach all round.
+
+    (n, 6, 42, 42) and (n, 6, 42 + 2r, 42 + 2r) -> (n, 36, 2r + 1, 2r + 1), each at most 1.
+    """
+    span = BLOCK + others.shape[-1] - POINTS
+    areas = others.unfold(2, span, BLOCK).unfold(3, span, BLOCK).permute(4, 5, 0, 2, 3, 1)
+    blocks = probes.unfold(2, BLOCK, BLOCK).unfold(3, BLOCK, BLOCK).permute(0, 2, 3, 1, 4, 5)
+    # One group for each block and orientation: a depthwise convolution, which is fast.
+    areas = areas.reshape(1, span, span, -1).permute(0, 3, 1, 2)
+    sums = functional.conv2d(areas, blocks.reshape(-1, 1, BLOCK, BLOCK), groups=areas.shape[1])
+    return sums.view(len(probes), BLOCKS**2, ORIENTATIONS, *sums.shape[2:]).sum(2) / BLOCK**2

@@ -1,0 +1,101 @@
+"""Somebody else's face embedder, in ONNX, shown nothing but the band around the eyes."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from pydantic import Field
+
+from app.biometrics import hub
+from app.biometrics.geometry import Window
+from app.biometrics.image import Pixels
+from app.biometrics.method import Lack, Method, Options, Runtime, Template
+from app.biometrics.periocular.eyes import PATCH_EYE_Y_PX, PATCH_PX, PATCH_SPACING_PX, Eyes
+from app.biometrics.region import Region
+from app.biometrics.weights import Weights
+from app.errors import SetupError
+
+# Where ArcFace's alignment, which most embedders share, puts the eyes; as shares of the side.
+EYE_SPACING, EYE_LINE = 35.24 / 112, 51.6 / 112
+DEFAULT_SIDE_PX = 112
+GREY = 127
+# What is shown, in eye spacings from the point between the eyes: what our own patches cover.
+ABOVE, BELOW = PATCH_EYE_Y_PX / PATCH_SPACING_PX, (PATCH_PX - PATCH_EYE_Y_PX) / PATCH_SPACING_PX
+BESIDE = 0.5 + PATCH_PX / 2 / PATCH_SPACING_PX
+
+
+class OnnxOptions(Options):
+    model: str = Field(min_length=1)  # a file, a folder with one, or owner/repository/file
+    mean: float = 0  # the network gets (level - mean) / deviation. SFace scales for itself
+    deviation: float = Field(default=1, gt=0)
+
+    def outside_weights(self, model_dir: Path) -> Path:
+        for place in (Path(self.model).expanduser(), model_dir / self.model):
+            files = sorted(place.glob("*.onnx")) if place.is_dir() else [place]
+            if len(files) == 1 and files[0].is_file():
+                return files[0]
+        missing = SetupError(
+            f"LINTEL_PERIOCULAR_MODEL: {self.model} is no ONNX file, no folder with just one, and "
+            "no owner/repository/file.onnx that Hugging Face gave."
+        )
+        parts = self.model.split("/", 2)
+        if len(parts) < 3 or not parts[0] or parts[0].startswith((".", "~")):
+            raise missing
+        return hub.download("/".join(parts[:2]), parts[2], missing)
+
+    def identity(self) -> str:
+        """The file's content counts, and not where it lies."""
+        return self.model_dump_json(exclude={"model"})
+
+
+class OnnxEyes(Method):
+    options_type = OnnxOptions
+    pools = True
+
+    def __init__(self, options: OnnxOptions, weights: Weights, runtime: Runtime) -> None:
+        import onnxruntime  # slow to load, and few sites need it
+
+        onnxruntime.disable_telemetry_events()
+        settings = onnxruntime.SessionOptions()
+        settings.intra_op_num_threads, settings.log_severity_level = 1, 3
+        self._options, file = options, options.outside_weights(runtime.model_dir)
+        try:
+            self._session = onnxruntime.InferenceSession(file, settings, ["CPUExecutionProvider"])
+            (self._input,) = self._session.get_inputs()
+            self._channels_first = self._input.shape[1] == 3
+            side = self._input.shape[2]
+            self._side = side if isinstance(side, int) else DEFAULT_SIDE_PX
+            self._embedded(np.zeros((self._side, self._side, 3), np.uint8))
+        except Exception as error:  # onnxruntime's errors share no narrower base
+            cause = str(error).partition("\n")[0]
+            raise SetupError(f"{file} does not embed one square RGB image: {cause}") from error
+
+    def describe(self, regions: Sequence[Region]) -> list[Template]:
+        templates = []
+        for region in regions:
+            eyes = Eyes(region.landmarks, region.unit)
+            face = self._face(region, eyes)
+            vector = self._embedded(face) + self._embedded(face[:, ::-1])
+            vector /= max(np.linalg.norm(vector), 1e-12)
+            templates.append(Template(vector, partial=len(eyes.shown) == 1))
+        return templates
+
+    def lacks(self, template: Template) -> Lack:
+        return Lack.AN_EYE if template.partial else Lack.NOTHING
+
+    def _face(self, region: Region, eyes: Eyes) -> Pixels:
+        side, spacing = self._side, EYE_SPACING * self._side
+        step = region.unit / spacing
+        centre = eyes.middle + np.array([0, (0.5 - EYE_LINE) * side * step], np.float32)
+        face = Window(centre, 0.0, step, (side, side)).cut(region.pixels)
+        y, x = (np.indices((side, side)) + 0.5 - np.array([[[EYE_LINE]], [[0.5]]]) * side) / spacing
+        face[(y < -ABOVE) | (y > BELOW) | (np.abs(x) > BESIDE)] = GREY
+        if len(eyes.shown) == 1:  # its mirror image stands in for the other eye
+            face = np.where(((x > 0) == eyes.shown[0])[..., None], face, face[:, ::-1])
+        return face
+
+    def _embedded(self, face: Pixels) -> np.ndarray:
+        levels = (face.astype(np.float32) - self._options.mean) / self._options.deviation
+        batch = (levels.transpose(2, 0, 1) if self._channels_first else levels)[None]
+        outputs = self._session.run(None, {self._input.name: np.ascontiguousarray(batch)})
+        return np.asarray(outputs[0], np.float32).ravel()

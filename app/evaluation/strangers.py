@@ -1,0 +1,72 @@
+"""Strangers' scores: fitting a calibration to them, and checking one against them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.biometrics.matching.calibration import Calibration, Curve, Lacks, fit_curve
+from app.biometrics.matching.cohort import Numbers, normalised
+from app.biometrics.matching.matchers import Labels
+from app.biometrics.matching.ranking import similarities_of
+from app.biometrics.method import Template
+from app.biometrics.pipeline import Pipeline
+
+MIN_PAIRS = 2000  # of one kind, to fit its curve
+GALLERIES = 40  # drawn at random, to check a calibration at one size
+
+
+def scored(
+    pipeline: Pipeline, probe: Template, gallery: Sequence[Template], labels: Labels
+) -> tuple[NDArray[np.float32], Lacks]:
+    """One row of a `Pairs`, with no comparison cut short."""
+    if pipeline.method.reranks:
+        return pipeline.compare_each(probe, gallery), pipeline.lacks(probe, gallery)
+    return similarities_of(pipeline, probe, gallery, labels)
+
+
+@dataclass(frozen=True)
+class Pairs:
+    scores: Numbers  # (probes, templates); NaN where both are of one person
+    lacks: Lacks
+    labels: Labels  # each template's person
+
+    @classmethod
+    def of(
+        cls, rows: Sequence[tuple[NDArray[np.float32], Lacks]], truth: Labels, labels: Labels
+    ) -> "Pairs":
+        """`truth` is each probe's person."""
+        scores, lacks = (np.stack(column) for column in zip(*rows, strict=True))
+        return cls(np.where(truth[:, None] == labels, np.nan, scores.astype(float)), lacks, labels)
+
+    @property
+    def count(self) -> int:
+        return int(np.isfinite(self.scores).sum())
+
+    def curves(self, *, by_cohort: bool = False) -> dict[int, Curve]:
+        """A curve for each kind of comparison that there are enough of."""
+        scores = self.scores
+        if by_cohort:
+            scores = normalised(scores, self.lacks, self.labels, len(self.labels))
+        kinds = {int(k): scores[(self.lacks == k) & ~np.isnan(scores)] for k in np.unique(self.lacks)}
+        return {kind: fit_curve(one) for kind, one in kinds.items() if len(one) >= MIN_PAIRS}
+
+    def risks(self, calibration: Calibration, people: int, seed: int = 0) -> Numbers:
+        """The risk that is stated for each stranger's attempt, on galleries of so many people."""
+        everybody, rng, stated = self.labels.max() + 1, np.random.default_rng(seed), []
+        draws = 1 if people >= everybody else max(GALLERIES, everybody // people)
+        rounds = [rng.permutation(everybody) for _ in range(draws * people // everybody + 2)]
+        galleries = [
+            one[start : start + people]
+            for one in rounds
+            for start in range(0, max(1, everybody - people + 1), people)
+        ]
+        for chosen in galleries[:draws]:
+            columns = np.isin(self.labels, chosen)
+            labels, size = np.unique(self.labels[columns], return_inverse=True)[1], columns.sum()
+            rows = np.isfinite(self.scores[:, columns]).any(1)
+            scores, lacks = (table[np.ix_(rows, columns)] for table in (self.scores, self.lacks))
+            rates = calibration.false_match_rates(scores, lacks, labels, size, size)
+            stated.append(size * np.nanmin(np.where(np.isnan(scores), np.nan, rates), 1))
+        return np.concatenate(stated)
