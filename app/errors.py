@@ -7,6 +7,7 @@ class LintelError(Exception):
     """A failure with a stable `code` for programs and a `detail` that says what to do."""
 
     status = 400
+    retry_after_s: int | None = None
 
     def __init__(self, code: str, detail: str, **extras: Any) -> None:
         super().__init__(code, detail)
@@ -22,6 +23,7 @@ class SetupError(LintelError):
     """Something that the operator must mend before Lintel can run."""
 
     status = 503
+    retry_after_s = 2
 
     def __init__(self, detail: str) -> None:
         super().__init__("not_set_up", detail)
@@ -29,6 +31,10 @@ class SetupError(LintelError):
 
 class NotFound(LintelError):
     status = 404
+
+
+class Forbidden(LintelError):
+    status = 403
 
 
 class Conflict(LintelError):

@@ -21,11 +21,14 @@ class Settings(BaseSettings):
     data_dir: Path = user_data_path("lintel")
     model_dir: Path = CACHE_DIR / "models"
     database_url: SecretStr | None = None
+    read_database_urls: SecretStr | None = None  # separated by spaces
     admin_key: SecretStr | None = Field(default=None, min_length=20)
     encryption_key: SecretStr | None = Field(default=None, min_length=32)
+    next_encryption_key: SecretStr | None = Field(default=None, min_length=32)
 
     device: str = Field(default="auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
     workers: int = Field(default_factory=cpu_count, ge=1)  # heeds a container's CPU quota
+    queue_per_worker: int = Field(default=32, ge=0)
     palm_method: str = "default"
     periocular_method: str = "default"
     periocular_model: str | None = None
@@ -34,3 +37,6 @@ class Settings(BaseSettings):
     # False accepts per attempt.
     identify_risk: float = Field(default=1e-3, ge=1e-12, le=0.1)
     verify_risk: float = Field(default=1e-4, ge=1e-12, le=0.1)
+
+    def method_of(self, modality: str) -> str:
+        return self.palm_method if modality == "palm" else self.periocular_method

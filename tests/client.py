@@ -1,10 +1,11 @@
 """Short ways to call the API in tests."""
 
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, replace
 
 from sqlalchemy import text
 
-from app.services.site import Site
+from app.services.models import Models
 from tests.photos import encode
 
 KEY = "a-key-that-only-the-tests-use"
@@ -13,11 +14,52 @@ KEY = "a-key-that-only-the-tests-use"
 @dataclass
 class Client:
     http: object
-    site: Site | None = None
+    models: Models | None = None
+    key: str | None = None  # in place of the connection's own
+
+    @property
+    def site(self):
+        return self.models.site
+
+    @property
+    def headers(self):
+        return {"Authorization": f"Bearer {self.key}"} if self.key else {}
+
+    def call(self, method, url, /, **body):
+        return self.http.request(method, f"/v1/{url}", json=body or None, headers=self.headers)
+
+    def ok(self, method, url, /, **body):
+        response = self.call(method, url, **body)
+        assert response.is_success, response.text
+        return response.json() if response.content else None
+
+    def holding(self, key):
+        return replace(self, key=key)
+
+    def role(self, role):
+        return self.holding(self.ok("POST", "keys", name=role, role=role)["key"])
+
+    def door(self, mode="identify", **settings):
+        """A new door for ready-cut palms, and a client with its key."""
+        door = self.ok("POST", "doors", **{"name": "D", "mode": mode, "cropped": True, **settings})
+        return door["id"], self.holding(door["key"])
+
+    def access(self, url="/v1/identify", **form):
+        """A door's reason, or the error's code."""
+        body = self.send(url, **form).json()
+        assert (body["access"] == "granted") == (body.get("access_reason") == "allowed")
+        return body.get("access_reason") or body["code"]
+
+    def events(self, **query):
+        return self.http.get("/v1/events", params=query, headers=self.headers).json()["items"]
+
+    def pipeline(self, modality):
+        with self.site.snapshot() as session:
+            return self.models.active(session, modality)[0]
 
     def add(self, name, **fields):
         body = {"external_id": name, "name": name, "consent": {"method": "written"}, **fields}
-        return self.http.post("/v1/people", json=body)
+        return self.http.post("/v1/people", json=body, headers=self.headers)
 
     def send(self, url, palm=(), periocular=(), **fields):
         files = [
@@ -25,7 +67,7 @@ class Client:
             for field, photos in (("palm", palm), ("periocular", periocular))
             for photo in photos
         ]
-        return self.http.post(url, files=files, data=fields)
+        return self.http.post(url, files=files, data=fields, headers=self.headers)
 
     def samples(self, person, **form):
         return self.send(f"/v1/people/{person}/samples", **form)
@@ -49,6 +91,14 @@ class Client:
         with self.site.transaction() as session:
             result = session.execute(text(statement))
             return result.all() if result.returns_rows else None
+
+
+def eventually(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return result
 
 
 def problem(response):

@@ -8,9 +8,11 @@ from hypothesis import settings as hypothesis_settings
 from sqlalchemy import text
 
 from app.api.main import create_api
+from app.biometrics.image import decode
 from app.biometrics.locator import Locator
 from app.biometrics.tensors import tune_process
 from app.services.keys import ensure_admin_key
+from app.services.reembedding import open_models
 from app.services.site import open_site
 from app.settings import Settings
 from app.store.database import connect
@@ -28,7 +30,8 @@ for name in set(os.environ) - {"LINTEL_MODEL_DIR", "LINTEL_DEVICE", "LINTEL_TEST
 
 @pytest.fixture(scope="session")
 def locate():
-    return Locator(Settings().model_dir)
+    locator = Locator(Settings())
+    return lambda data, modality, cropped: locator(decode(data), modality, cropped=cropped)
 
 
 @pytest.fixture(scope="session")
@@ -48,12 +51,11 @@ def new_database(tmp_path_factory):
 
 
 @contextmanager
-def serving(settings, refit=False):
-    with open_site(settings, refit=refit) as site:
-        with site.transaction() as session:
-            ensure_admin_key(session, KEY)
-        with TestClient(create_api(site), headers={"Authorization": f"Bearer {KEY}"}) as http:
-            yield Client(http, site)
+def serving(settings):
+    with open_site(settings) as site, open_models(site) as models:
+        ensure_admin_key(site, KEY)
+        with TestClient(create_api(models), headers={"Authorization": f"Bearer {KEY}"}) as http:
+            yield Client(http, models)
 
 
 @pytest.fixture
@@ -61,9 +63,10 @@ def start(new_database, tmp_path):
     """Starts servers on one new site, with any settings changed."""
     url = new_database()
 
-    def started(refit=False, **changes):
-        return serving(Settings(database_url=url, data_dir=tmp_path, **changes), refit)
+    def started(**changes):
+        return serving(Settings(**{"database_url": url, "data_dir": tmp_path, **changes}))
 
+    started.url = url
     return started
 
 
@@ -77,5 +80,14 @@ def shared_server(new_database, tmp_path_factory):
 @pytest.fixture
 def client(shared_server):
     """A server with default settings and nobody enrolled."""
-    shared_server.sql("DELETE FROM people")
+    for table in (
+        "people",
+        "doors",
+        "groups",
+        "webhooks",
+        "marks",
+        "claim_failures",
+        "revocations",
+    ):
+        shared_server.sql(f"DELETE FROM {table}")
     return shared_server

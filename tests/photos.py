@@ -8,7 +8,8 @@ from matplotlib import cbook
 from PIL import Image
 from skimage import data
 
-SKIN = np.array([224, 168, 140])
+from app.evaluation.synthetic import SKIN, creases, retake
+from app.evaluation.synthetic import hand as hand
 
 
 def encode(pixels, kind="JPEG", **options):
@@ -18,74 +19,11 @@ def encode(pixels, kind="JPEG", **options):
     return file.getvalue()
 
 
-def creases(person, side):
-    """Shading from 0 to 1: three principal lines that all palms share roughly, and own wrinkles."""
-    rng, canvas = np.random.default_rng(person), np.zeros((side, side), np.float32)
-    along = np.linspace(0, 1, 24)[:, None]
-
-    def curve(points, width, depth):
-        a, b, c = points * side
-        path = (1 - along) ** 2 * a + 2 * along * (1 - along) * b + along**2 * c
-        cv2.polylines(canvas, [path.astype(np.int32)], False, depth, max(1, round(width * side)))
-
-    for _ in range(260):
-        start = rng.uniform(0, 1, 2)
-        curve(start + rng.normal(0, 0.06, (3, 2)).cumsum(0), 0.006, rng.uniform(0.06, 0.2))
-    principal = [
-        [(0.1, 0.35), (0.5, 0.35), (0.75, 0.15)],
-        [(0.9, 0.35), (0.5, 0.4), (0.25, 0.6)],
-        [(0.9, 0.37), (0.45, 0.55), (0.55, 0.95)],
-    ]
-    for line in principal:
-        curve(np.array(line) + rng.normal(0, 0.05, (3, 2)), 0.012, 0.35)
-    return 1 - cv2.GaussianBlur(canvas, (0, 0), side / 220)
-
-
-def retake(pixels, shot, turn=0.0, shift=0.02):
-    """The same scene a moment later: moved, relit and with fresh sensor noise."""
-    rng, (height, width) = np.random.default_rng(shot), pixels.shape[:2]
-    pose = cv2.getRotationMatrix2D(
-        (width / 2, height / 2), turn + rng.uniform(-3, 3), rng.uniform(0.97, 1.03)
-    )
-    pose[:, 2] += rng.uniform(-shift, shift, 2) * width
-    moved = cv2.warpAffine(pixels, pose, (width, height), borderMode=cv2.BORDER_REPLICATE)
-    light = cv2.resize(rng.uniform(0.8, 1.05, (2, 2)), (width, height))[..., None]
-    return np.clip(moved * light + rng.normal(0, 1.5, moved.shape), 0, 255).astype(np.uint8)
-
-
 def palm(person, shot=0, offset=(0, 0)):
     """A ready-cut 128x128 palm."""
     skin = (creases(person, 200)[..., None] * SKIN).astype(np.uint8)
     x, y = 36 + np.array(offset)
     return retake(skin, [person, shot])[y : y + 128, x : x + 128]
-
-
-def hand(person, shot=0, turn=0.0):
-    """An open right hand, palm to the camera, in a 640x640 photo."""
-    shape, folds = np.zeros((640, 640), np.uint8), np.zeros((640, 640), np.float32)
-    outline = [(236, 300), (310, 272), (385, 285), (398, 380), (410, 440), (365, 500), (262, 495)]
-    cv2.fillPoly(shape, [np.array([*outline, (232, 420)])], 255)
-    cv2.line(shape, (312, 500), (308, 700), 255, 112)
-    fingers = [
-        ((252, 315), (200, 195), 33),
-        ((287, 290), (262, 125), 38),
-        ((326, 282), (328, 100), 40),
-        ((366, 292), (398, 128), 39),
-        ((375, 450), (440, 385), 56),
-        ((440, 385), (490, 322), 43),
-    ]
-    for root, tip, width in fingers:
-        cv2.line(shape, root, tip, 255, width)
-        step = np.subtract(tip, root)
-        across = step[::-1] * (1, -1) / np.linalg.norm(step) * width / 2
-        for share in (0.16, 0.46, 0.76) if width < 42 else (0.3,):
-            ends = (root + share * step + sign * across for sign in (-1, 1))
-            cv2.line(folds, *(end.astype(int) for end in ends), 0.3, 2)
-    cover = cv2.GaussianBlur(shape / 255, (0, 0), 1.2)
-    shade = (0.45 + 0.55 * cv2.GaussianBlur(cover, (0, 0), 8)) * (1 - cv2.blur(folds, (3, 3)))
-    shade[280:500, 205:425] *= creases(person, 220)
-    pixels = cover[..., None] * shade[..., None] * SKIN + (1 - cover[..., None]) * (40, 48, 60)
-    return retake(pixels.astype(np.uint8), [person, shot], turn)
 
 
 def face(person, shot=0):

@@ -1,32 +1,29 @@
-"""Request fields that several routes share."""
+"""Request and response fields that several routes share."""
 
-import unicodedata
-from typing import Annotated
+from datetime import UTC, datetime
+from typing import Annotated, Any, ClassVar
+from uuid import UUID, uuid4, uuid5
 
-from fastapi import UploadFile
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
+from fastapi import Depends, Header, UploadFile
+from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
 
+from app.api.guard import CurrentCaller
 from app.biometrics.region import Modality
 from app.errors import InvalidRequest
-from app.services.site import Photo
+from app.services.callers import Caller
+from app.services.models import NoPhoto, Photo
 
 MAX_PHOTOS = 10
-MAX_TEXT = 200
 
 
-def _tidy(text: str) -> str:
-    """Text that looks the same is stored the same, however it was typed."""
-    if any(unicodedata.category(character) == "Cc" for character in text):
-        raise ValueError("must not hold control characters, such as NUL or a line break")
-    return unicodedata.normalize("NFC", text)
+def _in_reach(moment: datetime) -> datetime:
+    if not 1900 <= moment.year < 9999:
+        raise ValueError("must be between the years 1900 and 9998")
+    return moment.astimezone(UTC)
 
 
-def _text(min_length: int) -> StringConstraints:
-    return StringConstraints(strip_whitespace=True, min_length=min_length, max_length=MAX_TEXT)
-
-
-Text = Annotated[str, _text(min_length=1), AfterValidator(_tidy)]
-TextOrNothing = Annotated[str, _text(min_length=0), AfterValidator(_tidy)]
+Moment = Annotated[AwareDatetime, AfterValidator(_in_reach)]
+Ids = Annotated[list[UUID], Field(max_length=1000)]
 
 
 class Strict(BaseModel):
@@ -35,16 +32,57 @@ class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
+class Change(Strict):
+    """A field that is left out stays as it is. So does a null, unless the field can be cleared."""
+
+    clearable: ClassVar[tuple[str, ...]] = ()
+
+    def changes(self) -> dict[str, Any]:
+        given = self.model_dump(exclude_unset=True).items()
+        return {name: value for name, value in given if value is not None or name in self.clearable}
+
+
+class FromRow(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+
+class Named(FromRow):
+    id: UUID
+    name: str
+
+
 class Photos(Strict):
     palm: list[UploadFile] = Field(default=[], description="Photos of an open hand.")
     periocular: list[UploadFile] = Field(default=[], description="Photos of a face, masked or not.")
     cropped: bool = Field(default=False, description="The files are ready-cut regions.")
 
-    def photos(self) -> list[Photo]:
+    def photos(self, *, at_least_one: bool = True) -> list[Photo]:
         files = [(Modality.PALM, file) for file in self.palm]
         files += [(Modality.PERIOCULAR, file) for file in self.periocular]
-        if not files:
-            raise InvalidRequest("no_photo", "Attach a file as `palm` or as `periocular`.")
+        if at_least_one and not files:
+            raise NoPhoto
         if len(files) > MAX_PHOTOS:
             raise InvalidRequest("too_many_photos", f"Send at most {MAX_PHOTOS} photos at a time.")
         return [Photo(modality, file.file.read(), self.cropped) for modality, file in files]
+
+
+class NewIds:
+    """Ids for what a request creates. A repeat with the same Idempotency-Key gets the same ones."""
+
+    def __init__(self, caller: Caller, key: str | None) -> None:
+        self._seed = uuid5(caller.key_id, key) if key and caller.key_id else uuid4()
+
+    def of(self, *what: object) -> UUID:
+        return uuid5(self._seed, repr(what))
+
+
+async def _new_ids(
+    caller: CurrentCaller,
+    idempotency_key: Annotated[
+        str | None, Header(max_length=200, description="Any unique text. Makes a retry safe.")
+    ] = None,
+) -> NewIds:
+    return NewIds(caller, idempotency_key)
+
+
+CreatedIds = Annotated[NewIds, Depends(_new_ids)]

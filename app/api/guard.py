@@ -1,5 +1,6 @@
-"""What every /v1 request must pass before its body is read: a key, and a limit on size."""
+"""What every request must pass before its body is read: a key, its role, and a limit on size."""
 
+import hmac
 from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
 
@@ -11,12 +12,17 @@ from starlette.formparsers import MultiPartParser
 from starlette.types import Message
 
 from app.api.problems import documented
-from app.errors import LintelError
-from app.services import keys
+from app.errors import Forbidden, LintelError
+from app.services import keys, sessions
+from app.services.callers import Caller, Role
+from app.services.models import Models
 from app.services.site import Site
+from app.stopwatch import stage
 
 MAX_UPLOAD_BYTES = 64 * 2**20
 MAX_JSON_BYTES = 64 * 2**10
+COOKIE, CSRF_HEADER = "lintel_session", "x-csrf-token"
+ROLES = "x-roles"  # in the OpenAPI document; a route without it is for admins alone
 
 MultiPartParser.spool_max_size = MAX_UPLOAD_BYTES  # or large photos would pass through the disk
 
@@ -31,47 +37,87 @@ class TooLarge(LintelError):
         super().__init__("request_too_large", f"A request holds at most {limits}.")
 
 
+async def models_of(request: Request) -> Models:
+    models: Models = request.app.state.models
+    return models
+
+
 async def site_of(request: Request) -> Site:
-    site: Site = request.app.state.site
-    return site
+    return (await models_of(request)).site
 
 
+async def caller_of(request: Request) -> Caller:
+    caller: Caller = request.state.caller
+    return caller
+
+
+CurrentModels = Annotated[Models, Depends(models_of)]
 CurrentSite = Annotated[Site, Depends(site_of)]
+CurrentCaller = Annotated[Caller, Depends(caller_of)]
 
 
-class GuardedRoute(APIRoute):
+def also_for(*roles: Role) -> dict[str, Any]:
+    """A route's `openapi_extra`. What the document says is what the guard enforces."""
+    return {ROLES: [Role.ADMIN, *roles]}
+
+
+class LimitedRoute(APIRoute):
     """FastAPI reads a body before it runs dependencies, which is too late for these checks."""
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
 
-        async def guarded(request: Request) -> Response:
-            token = await bearer(request)
-            key = token.credentials if token else None
-            await run_in_threadpool(_authenticate, await site_of(request), key)
+        async def checked(request: Request) -> Response:
+            await self.admit(request)
             return await handle(_limited(request))
 
-        return guarded
+        return checked
+
+    async def admit(self, request: Request) -> None:
+        """Anybody."""
 
 
-def guarded_router(tag: str) -> APIRouter:
+class GuardedRoute(LimitedRoute):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        options["openapi_extra"] = options.get("openapi_extra") or also_for()
+        self._roles = options["openapi_extra"][ROLES]
+        super().__init__(*arguments, **options)
+
+    async def admit(self, request: Request) -> None:
+        with stage("key"):
+            request.state.caller = caller = await authenticated(request)
+        caller.require(*self._roles)
+
+
+async def authenticated(request: Request) -> Caller:
+    """By its key, or else by the console's cookie."""
+    site, cookie = await site_of(request), request.cookies.get(COOKIE)
+    if "authorization" in request.headers or not cookie:
+        token = await bearer(request)
+        return await run_in_threadpool(
+            keys.authenticate, site, token.credentials if token else None
+        )
+    proof = request.headers.get(CSRF_HEADER, "").encode()
+    if request.method != "GET" and not hmac.compare_digest(
+        proof, sessions.csrf_token(cookie).encode()
+    ):
+        raise Forbidden("bad_csrf_token", "The page is out of date. Load it again.")
+    return await run_in_threadpool(keys.authenticate, site, cookie, is_session=True)
+
+
+def guarded_router(tag: str, prefix: str = "/v1") -> APIRouter:
     return APIRouter(
-        prefix="/v1",
+        prefix=prefix,
         tags=[tag],
         route_class=GuardedRoute,
         dependencies=[Depends(bearer)],  # for the OpenAPI document
-        responses=documented(401, 413, 422, 503),
+        responses=documented(400, 401, 403, 413, 422, 503),
     )
-
-
-def _authenticate(site: Site, key: str | None) -> None:
-    with site.transaction() as session:
-        keys.authenticate(session, key)
 
 
 def _limited(request: Request) -> Request:
     is_upload = request.headers.get("content-type", "").lower().startswith("multipart/")
-    left = MAX_UPLOAD_BYTES if is_upload else MAX_JSON_BYTES
+    left = MAX_UPLOAD_BYTES if is_upload and hasattr(request.state, "caller") else MAX_JSON_BYTES
     if int(request.headers.get("content-length", 0)) > left:
         raise TooLarge
 

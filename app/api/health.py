@@ -5,7 +5,7 @@ from typing import Literal
 from fastapi import APIRouter
 from pydantic import BaseModel
 
-from app.api.guard import CurrentSite
+from app.api.guard import CurrentModels
 from app.api.problems import documented
 from app.biometrics.region import Modality
 
@@ -28,8 +28,9 @@ async def health() -> Health:
 
 
 @router.get("/readyz", responses=documented(503))
-def readiness(site: CurrentSite) -> Readiness:
-    """The database answers, and the models are warm."""
-    with site.snapshot() as session:
-        versions = {one: site.pipelines.active(session, one).recipe.version for one in Modality}
-    return Readiness(device=str(site.device), pipelines=versions)
+def readiness(models: CurrentModels) -> Readiness:
+    """The database would take a decision's event, and the models are warm."""
+    with models.site.snapshot() as session:
+        versions = {one: models.active(session, one)[1].version for one in Modality}
+    models.site.rehearse()
+    return Readiness(device=str(models.runtime.device), pipelines=versions)

@@ -1,25 +1,64 @@
 """Putting the routes together."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from importlib.metadata import version
+from typing import Any
 
+from anyio.to_thread import current_default_thread_limiter
 from fastapi import FastAPI
 
-from app.api import health, people, problems, recognition
-from app.services.site import Site
+from app.api import (
+    doors,
+    events,
+    groups,
+    health,
+    importing,
+    keys,
+    observation,
+    people,
+    problems,
+    recognition,
+    samples,
+    site,
+    webhooks,
+)
+from app.services import jobs
+from app.services.models import Models
+
+MODULES = (recognition, health, people, samples, importing, doors, groups, keys, events, webhooks)
+SPARE_THREADS = 32  # beyond those that photos can occupy, so that a full queue is answered at once
 
 
-def create_api(site: Site) -> FastAPI:
-    api = FastAPI(
+class Api(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        document = super().openapi()
+        document["components"]["schemas"]["Problem"] = problems.Problem.model_json_schema()
+        return document
+
+
+def create_api(models: Models) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        settings = models.site.settings
+        photos = settings.workers * (1 + settings.queue_per_worker)
+        current_default_thread_limiter().total_tokens = photos + SPARE_THREADS
+        async with jobs.working(models):
+            yield
+
+    api = Api(
         title="Lintel",
         summary="Recognises people at doors from a photo of their palm or their eyes.",
         version=version("lintel-biometrics"),
         generate_unique_id_function=lambda route: route.name,
+        lifespan=lifespan,
         # The stock viewers load their scripts from a third party, into a page that takes a key.
         docs_url=None,
         redoc_url=None,
     )
-    api.state.site = site
+    api.state.models, api.state.metrics = models, observation.Metrics()
+    api.add_middleware(observation.Observed, metrics=api.state.metrics)
     problems.add_handlers(api)
-    for module in (health, people, recognition):
+    for module in (*MODULES, site, observation):
         api.include_router(module.router)
     return api

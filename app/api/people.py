@@ -1,22 +1,27 @@
-"""People and their samples."""
+"""People and their consent."""
 
-from base64 import urlsafe_b64decode, urlsafe_b64encode
+from base64 import b64encode, urlsafe_b64decode, urlsafe_b64encode
 from datetime import datetime
 from typing import Annotated, Self
 from uuid import UUID
 
-from fastapi import File, Query
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+from fastapi import Query
+from pydantic import BaseModel, Field, TypeAdapter
 
-from app.api.fields import Photos, Strict, Text, TextOrNothing
-from app.api.guard import CurrentSite, guarded_router
+from app.api.fields import Change, CreatedIds, FromRow, Ids, Moment, Named, Strict
+from app.api.guard import CurrentCaller, CurrentSite, also_for, guarded_router
 from app.api.problems import documented
-from app.biometrics.region import Modality
+from app.api.samples import Sample
 from app.errors import InvalidRequest
-from app.services import enrolment, people
+from app.services import events, people, privacy, rows
+from app.services.action import Event
+from app.services.callers import Role
+from app.store.samples import jpeg_of
 from app.store.tables import PersonRow
+from app.text import Text, TextOrNothing
 
 router = guarded_router("people")
+ENROLLERS, READERS = also_for(Role.ENROLLER), also_for(Role.ENROLLER, Role.AUDITOR)
 
 Badges = Annotated[list[Text], Field(max_length=20)]
 
@@ -26,17 +31,27 @@ class NewConsent(Strict):
 
 
 class NewPerson(Strict):
-    external_id: Text = Field(description="Your own identifier, such as a staff number.")
-    name: Text
+    external_id: Text = Field(description="Your own identifier.", examples=["1001"])
+    name: Text = Field(examples=["My Name"])
     consent: NewConsent
     badges: Badges = Field(default=[])
+    groups: Ids = Field(default=[])
+    visitor: bool = Field(default=False, description="Erased by themselves, some days later.")
+    valid_from: Moment | None = None
+    valid_until: Moment | None = None
 
 
-class PersonChange(Strict):
+class PersonChange(Change):
+    clearable = ("valid_from", "valid_until")
+
     external_id: Text | None = None
     name: Text | None = None
     active: bool | None = Field(default=None, description="False suspends the person.")
-    badges: Badges | None = Field(default=None, description="Replaces all of their badges.")
+    badges: Badges | None = Field(default=None, description="Any that are left out are revoked.")
+    groups: Ids | None = Field(default=None, description="Replaces all of their groups.")
+    visitor: bool | None = None
+    valid_from: Moment | None = None
+    valid_until: Moment | None = None
 
 
 class PeopleQuery(Strict):
@@ -46,30 +61,13 @@ class PeopleQuery(Strict):
     limit: int = Field(default=50, ge=1, le=500)
 
 
-class NewSamples(Photos):
-    override: bool = Field(default=False, description="Accept a duplicate or inconsistent sample.")
-
-
 class Consent(BaseModel):
     method: str
     recorded_at: datetime
+    withdrawn_at: datetime | None
 
 
-class Sample(BaseModel):
-    model_config = ConfigDict(from_attributes=True)
-
-    id: UUID
-    modality: Modality
-    created_at: datetime
-
-
-class Samples(BaseModel):
-    samples: list[Sample]
-
-
-class PersonSummary(BaseModel):
-    model_config = ConfigDict(from_attributes=True)
-
+class PersonSummary(FromRow):
     id: UUID
     external_id: str
     name: str
@@ -79,18 +77,22 @@ class PersonSummary(BaseModel):
 class Person(PersonSummary):
     consent: Consent
     badges: list[str]
+    groups: list[Named]
     samples: list[Sample]
+    visitor: bool
+    valid_from: datetime | None
+    valid_until: datetime | None
     created_at: datetime
 
     @classmethod
     def of(cls, row: PersonRow) -> Self:
-        return cls(
-            **PersonSummary.model_validate(row).model_dump(),
-            consent=Consent(method=row.consent_method, recorded_at=row.consent_at),
-            badges=[badge.code for badge in row.badges],
-            samples=[Sample.model_validate(sample) for sample in row.samples],
-            created_at=row.created_at,
+        consent = Consent(
+            method=row.consent_method,
+            recorded_at=row.consent_at,
+            withdrawn_at=row.consent_withdrawn_at,
         )
+        plain = {name: getattr(row, name) for name in cls.model_fields if name != "consent"}
+        return cls(**plain | {"consent": consent, "badges": [badge.code for badge in row.badges]})
 
 
 class People(BaseModel):
@@ -98,56 +100,91 @@ class People(BaseModel):
     next_cursor: str | None
 
 
-@router.post("/people", status_code=201, responses=documented(409))
-def create_person(site: CurrentSite, body: NewPerson) -> Person:
-    with site.transaction() as session:
-        fields = body.model_dump(exclude={"consent"})
-        return Person.of(people.create(session, consent_method=body.consent.method, **fields))
+class Export(BaseModel):
+    person: Person
+    images: dict[UUID, str] = Field(description="Each sample's region: a JPEG, in base64.")
+    events: list[events.Entry]
 
 
-@router.get("/people")
+@router.post("/people", status_code=201, responses=documented(404, 409), openapi_extra=ENROLLERS)
+def create_person(
+    site: CurrentSite, caller: CurrentCaller, ids: CreatedIds, body: NewPerson
+) -> Person:
+    fields = body.model_dump(exclude={"consent"})
+    with site.action(caller) as action:
+        return Person.of(
+            people.create(
+                action, person_id=ids.of("person"), consent_method=body.consent.method, **fields
+            )
+        )
+
+
+@router.get("/people", openapi_extra=READERS)
 def list_people(site: CurrentSite, query: Annotated[PeopleQuery, Query()]) -> People:
     after = _after(query.cursor) if query.cursor else None
     with site.snapshot() as session:
-        rows, more = people.page(session, after=after, **query.model_dump(exclude={"cursor"}))
-        cursor = urlsafe_b64encode(rows[-1].external_id.encode()).decode() if more else None
-        return People(items=[Person.of(row) for row in rows], next_cursor=cursor)
+        found, more = people.page(session, after=after, **query.model_dump(exclude={"cursor"}))
+        cursor = urlsafe_b64encode(found[-1].external_id.encode()).decode() if more else None
+        return People(items=[Person.of(row) for row in found], next_cursor=cursor)
 
 
-@router.get("/people/{person_id}", responses=documented(404))
+@router.get("/people/{person_id}", responses=documented(404), openapi_extra=READERS)
 def get_person(site: CurrentSite, person_id: UUID) -> Person:
     with site.snapshot() as session:
-        return Person.of(people.get(session, person_id))
+        return Person.of(rows.get(session, PersonRow, person_id))
 
 
-@router.patch("/people/{person_id}", responses=documented(404, 409))
-def change_person(site: CurrentSite, person_id: UUID, body: PersonChange) -> Person:
-    with site.transaction() as session:
-        return Person.of(people.update(session, person_id, **body.model_dump()))
+@router.patch("/people/{person_id}", responses=documented(404, 409), openapi_extra=ENROLLERS)
+def change_person(
+    site: CurrentSite, caller: CurrentCaller, person_id: UUID, body: PersonChange
+) -> Person:
+    """Only an admin lifts a suspension."""
+    if body.active:
+        caller.require(Role.ADMIN)
+    with site.action(caller, gallery=body.external_id is not None) as action:
+        return Person.of(people.update(action, person_id, **body.changes()))
 
 
 @router.delete("/people/{person_id}", status_code=204, responses=documented(404))
-def erase_person(site: CurrentSite, person_id: UUID) -> None:
+def erase_person(site: CurrentSite, caller: CurrentCaller, person_id: UUID) -> None:
     """Erase the person with their badges, regions and templates."""
-    with site.transaction() as session:
-        people.erase(session, person_id)
+    with site.action(caller, gallery=True) as action:
+        privacy.erase(action, person_id)
 
 
-@router.post("/people/{person_id}/samples", status_code=201, responses=documented(404, 409))
-def add_samples(site: CurrentSite, person_id: UUID, form: Annotated[NewSamples, File()]) -> Samples:
-    """Enrol all of the photos, or none of them."""
-    regions = site.locate(form.photos())
-    with site.transaction() as session:
-        rows = enrolment.enrol(site, session, person_id, regions, override=form.override)
-        return Samples(samples=[Sample.model_validate(row) for row in rows])
+@router.put("/people/{person_id}/consent", responses=documented(404), openapi_extra=ENROLLERS)
+def give_consent(
+    site: CurrentSite, caller: CurrentCaller, person_id: UUID, body: NewConsent
+) -> Person:
+    with site.action(caller) as action:
+        return Person.of(privacy.give_consent(action, person_id, body.method))
 
 
 @router.delete(
-    "/people/{person_id}/samples/{sample_id}", status_code=204, responses=documented(404)
+    "/people/{person_id}/consent",
+    status_code=204,
+    responses=documented(404),
+    openapi_extra=ENROLLERS,
 )
-def erase_sample(site: CurrentSite, person_id: UUID, sample_id: UUID) -> None:
-    with site.transaction() as session:
-        people.erase_sample(session, person_id, sample_id)
+def withdraw_consent(site: CurrentSite, caller: CurrentCaller, person_id: UUID) -> None:
+    """Erase the person's samples, and allow no new ones until they consent again."""
+    with site.action(caller, gallery=True) as action:
+        privacy.withdraw_consent(action, person_id)
+
+
+@router.get("/people/{person_id}/export", responses=documented(404))
+def export_person(site: CurrentSite, caller: CurrentCaller, person_id: UUID) -> Export:
+    """Everything that is held about the person."""
+    with site.snapshot() as session:
+        row, vault = rows.get(session, PersonRow, person_id), site.secrets(session).vault
+        export = Export(
+            person=Person.of(row),
+            images={one.id: b64encode(jpeg_of(vault, one)).decode() for one in row.samples},
+            events=events.page(session, person_id=person_id, limit=None),
+        )
+    with site.action(caller) as action:
+        action.record(Event.PERSON_EXPORTED, person=person_id)
+    return export
 
 
 def _after(cursor: str) -> str:

@@ -9,16 +9,26 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict, Field
-from sqlalchemy import exc
 from starlette.exceptions import HTTPException
 
 from app.errors import LintelError
+from app.store.database import FAULTS
 
 log = logging.getLogger(__name__)
 
 MEDIA_TYPE = "application/problem+json"
-HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
 FAULTS_SHOWN = 5
+EXAMPLES = {
+    400: ("bad_request", "The body cannot be read."),
+    401: ("invalid_key", "The key is missing, wrong, expired or revoked."),
+    403: ("forbidden", "The key's role, or its door's mode, does not allow this."),
+    404: ("person_not_found", "Something that the request names does not exist."),
+    409: ("external_id_taken", "The request conflicts with what is stored."),
+    413: ("request_too_large", "The request is past a limit on size."),
+    422: ("invalid_request", "A field is wrong, or a photo cannot be used."),
+    429: ("too_many_attempts", "Too many attempts have failed. Heed Retry-After."),
+    503: ("overloaded", "The server is busy, or its database is away. Heed Retry-After."),
+}
 
 
 class Problem(BaseModel):
@@ -31,45 +41,69 @@ class Problem(BaseModel):
 
 
 def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
-    content = {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}
-    return {one: {"description": HTTPStatus(one).phrase, "content": content} for one in statuses}
+    schema = {"$ref": "#/components/schemas/Problem"}
+    return {
+        status: {
+            "description": EXAMPLES[status][1],
+            "content": {
+                MEDIA_TYPE: {"schema": schema, "example": _body(status, *EXAMPLES[status])}
+            },
+        }
+        for status in statuses
+    }
+
+
+def _body(status: int, code: str, detail: str, **extras: Any) -> dict[str, Any]:
+    printable = detail.encode(errors="replace").decode()
+    title = HTTPStatus(status).phrase
+    return Problem(title=title, status=status, code=code, detail=printable, **extras).model_dump()
 
 
 def _respond(
-    status: int, code: str, detail: str, headers: Mapping[str, str] | None = None, **extras: Any
+    request: Request,
+    status: int,
+    code: str,
+    detail: str,
+    headers: Mapping[str, str] | None = None,
+    **extras: Any,
 ) -> JSONResponse:
-    problem = Problem(
-        title=HTTPStatus(status).phrase, status=status, code=code, detail=detail, **extras
-    )
-    return JSONResponse(problem.model_dump(), status, headers or HEADERS.get(status), MEDIA_TYPE)
+    request.state.problem = code
+    if (caller := getattr(request.state, "caller", None)) and (door := caller.door):
+        extras |= {"access": "denied", "door": {"name": door.name, "mode": door.mode}}
+    return JSONResponse(_body(status, code, detail, **extras), status, headers, MEDIA_TYPE)
 
 
 def add_handlers(api: FastAPI) -> None:
     @api.exception_handler(LintelError)
-    async def ours(_: Request, error: LintelError) -> JSONResponse:
-        return _respond(error.status, error.code, error.detail, **error.extras)
+    async def ours(request: Request, error: LintelError) -> JSONResponse:
+        headers = {"Retry-After": str(error.retry_after_s)} if error.retry_after_s else {}
+        headers |= {"WWW-Authenticate": "Bearer"} if error.status == 401 else {}
+        return _respond(request, error.status, error.code, error.detail, headers, **error.extras)
 
     @api.exception_handler(RequestValidationError)
-    async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
+    async def invalid(request: Request, error: RequestValidationError) -> JSONResponse:
         faults = [
             f"{'.'.join(map(str, fault['loc'][1:] or fault['loc']))}: {fault['msg']}"
             for fault in error.errors()[:FAULTS_SHOWN]
         ]
-        return _respond(422, "invalid_request", "; ".join(faults).encode(errors="replace").decode())
+        return _respond(request, 422, "invalid_request", "; ".join(faults))
 
     @api.exception_handler(HTTPException)
-    async def framework(_: Request, error: HTTPException) -> JSONResponse:
+    async def framework(request: Request, error: HTTPException) -> JSONResponse:
         code = HTTPStatus(error.status_code).name.lower()
         if isinstance(error.__cause__, LintelError):  # raised while FastAPI was reading the body
-            return await ours(_, error.__cause__)
-        return _respond(error.status_code, code, error.detail, error.headers)
+            return await ours(request, error.__cause__)
+        return _respond(request, error.status_code, code, error.detail, error.headers)
 
-    @api.exception_handler(exc.OperationalError)
-    @api.exception_handler(exc.TimeoutError)
-    async def database(_: Request, error: exc.SQLAlchemyError) -> JSONResponse:
+    async def database(request: Request, error: Exception) -> JSONResponse:
         log.error("The database did not answer: %s", str(error).partition("\n")[0])
-        return _respond(503, "database_unavailable", "The database is busy or down. Try again.")
+        detail = "The database is busy or down. Try again."
+        return _respond(request, 503, "database_unavailable", detail, {"Retry-After": "2"})
+
+    for fault in FAULTS:
+        api.add_exception_handler(fault, database)
 
     @api.exception_handler(Exception)
-    async def unexpected(_: Request, __: Exception) -> JSONResponse:
-        return _respond(500, "internal_error", "Lintel failed. The server's log has the cause.")
+    async def unexpected(request: Request, _: Exception) -> JSONResponse:
+        detail = "Lintel failed. The server's log has the cause."
+        return _respond(request, 500, "internal_error", detail)

@@ -1,26 +1,39 @@
 """Identify and verify."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 from uuid import UUID
 
-from fastapi import File
+from fastapi import File, Request
 from pydantic import BaseModel, Field
 
-from app.api.fields import Photos, Text
-from app.api.guard import CurrentSite, guarded_router
+from app.api.fields import Photos
+from app.api.guard import CurrentModels, also_for, guarded_router
 from app.api.people import PersonSummary
+from app.api.problems import documented
 from app.biometrics.matching.decision import Decision
 from app.biometrics.matching.matchers import Matcher
 from app.biometrics.refusals import ADVICE
+from app.biometrics.region import Modality
 from app.errors import InvalidRequest
-from app.services import people, recognition
+from app.services.access import Reason
+from app.services.callers import Role
+from app.services.cores import Urgency
+from app.services.models import Sighting
+from app.services.recognition import Attempt, Claim, Outcome, recognise
+from app.text import Text
 
 router = guarded_router("recognition")
+DECIDING: dict[str, Any] = {
+    "responses": documented(429),
+    "response_model_exclude_unset": True,
+    "openapi_extra": also_for(Role.ENROLLER, Role.DOOR),
+}
 
 
 class IdentifyForm(Photos):
     top_k: int = Field(default=5, ge=1, le=50, description="How many candidates to list, at most.")
     matcher: Matcher = Field(default=Matcher.COSINE, description="Orders the candidates.")
+    explain: bool = Field(default=False, description="Add `regions` and `risk_level`.")
 
 
 class VerifyForm(Photos):
@@ -36,6 +49,7 @@ class Candidate(BaseModel):
     )
     similarity: float = Field(description="The method's, at most 1, whatever the matcher.")
     risk: float = Field(description="How often a stranger would look this much like somebody.")
+    extrapolated: bool = Field(description="That risk is smaller than the data could show.")
 
 
 class Advice(BaseModel):
@@ -43,41 +57,87 @@ class Advice(BaseModel):
     detail: str
 
 
+class Found(BaseModel):
+    modality: Modality
+    outline: list[tuple[float, float]] = Field(
+        description="The region's corners, as shares of the photo's width and height."
+    )
+
+    @classmethod
+    def of(cls, sighting: Sighting) -> Self:
+        outline = sighting.region.outline
+        corners = [(0, 0), (1, 0), (1, 1), (0, 1)] if outline is None else outline / sighting.size
+        return cls(modality=sighting.modality, outline=[(x, y) for x, y in corners])
+
+
+class Regions(BaseModel):
+    regions: list[Found]
+
+
 class Verification(BaseModel):
     decision: Decision
     person: PersonSummary | None = Field(description="Null unless the decision is `match`.")
-    liveness: Literal["not_checked"] = "not_checked"
+    liveness: Literal["not_checked"]
     advice: Advice | None = Field(description="What may have kept a usable photo from matching.")
+    access: Literal["granted", "denied"] | None = Field(
+        default=None, description="Only for a door's key. A lock opens on this alone."
+    )
+    access_reason: Reason | None = None
 
 
 class Identification(Verification):
     candidates: list[Candidate] = Field(description="Best first, whatever the decision.")
+    regions: list[Found] | None = None
+    risk_level: float | None = Field(default=None, description="The most that a match may have.")
 
 
-@router.post("/identify")
-def identify(site: CurrentSite, form: Annotated[IdentifyForm, File()]) -> Identification:
+@router.post("/identify", **DECIDING)
+def identify(request: Request, form: Annotated[IdentifyForm, File()]) -> Identification:
     """Who, of everybody enrolled, is this?"""
-    regions = site.locate(form.photos())
-    with site.snapshot() as session:
-        outcome = recognition.identify(site, session, regions, form.matcher, form.top_k)
-        ranking = [{**vars(candidate), "person": row} for row, candidate in outcome.candidates]
-        return Identification.model_validate({**_fields(outcome, regions), "candidates": ranking})
+    photos = form.photos(at_least_one=False)
+    outcome = _recognised(request, Attempt(photos, None, form.matcher, form.top_k))
+    fields = _fields(outcome)
+    fields["candidates"] = [{**vars(one), "person": person} for person, one in outcome.candidates]
+    if form.explain and not outcome.reason:
+        fields.update(regions=list(map(Found.of, outcome.sightings)), risk_level=outcome.risk_level)
+    return Identification.model_validate(fields)
 
 
-@router.post("/verify")
-def verify(site: CurrentSite, form: Annotated[VerifyForm, File()]) -> Verification:
+@router.post("/verify", **DECIDING)
+def verify(request: Request, form: Annotated[VerifyForm, File()]) -> Verification:
     """Is this the person whom `person_id`, `external_id` or `badge` names?"""
-    claim = form.model_dump(include={"person_id", "external_id", "badge"})
-    if sum(value is not None for value in claim.values()) != 1:
+    claim = Claim(form.person_id, form.external_id, form.badge)
+    if sum(value is not None for value in vars(claim).values()) != 1:
         raise InvalidRequest(
             "invalid_request", "Give exactly one of person_id, external_id and badge."
         )
-    regions = site.locate(form.photos())
-    with site.snapshot() as session:
-        outcome = recognition.verify(site, session, regions, people.claimed(session, **claim))
-        return Verification.model_validate(_fields(outcome, regions))
+    outcome = _recognised(request, Attempt(form.photos(at_least_one=False), claim))
+    return Verification.model_validate(_fields(outcome))
 
 
-def _fields(outcome: recognition.Outcome, regions: recognition.Regions) -> dict[str, Any]:
-    doubt = None if outcome.person else next((one.doubt for _, one in regions if one.doubt), None)
-    return {**vars(outcome), "advice": Advice(code=doubt, detail=ADVICE[doubt]) if doubt else None}
+@router.post("/check", openapi_extra=also_for(Role.ENROLLER))
+def check_photos(models: CurrentModels, form: Annotated[Photos, File()]) -> Regions:
+    """Are these photos usable? Nothing is compared or stored."""
+    with models.cores.one(Urgency.ENROLMENT):
+        return Regions(regions=list(map(Found.of, models.sight(form.photos()))))
+
+
+def _recognised(request: Request, attempt: Attempt) -> Outcome:
+    outcome = recognise(request.app.state.models, request.state.caller, attempt)
+    request.state.decided = outcome.decision, outcome.reason or ""
+    return outcome
+
+
+def _fields(outcome: Outcome) -> dict[str, Any]:
+    doubts = (one.region.doubt for one in outcome.sightings if one.region.doubt)
+    doubt = None if outcome.person else next(doubts, None)
+    fields: dict[str, Any] = {
+        "decision": outcome.decision,
+        "person": outcome.person,
+        "liveness": "not_checked",
+        "advice": Advice(code=doubt, detail=ADVICE[doubt]) if doubt else None,
+    }
+    if outcome.reason:
+        granted = outcome.reason is Reason.ALLOWED
+        fields.update(access="granted" if granted else "denied", access_reason=outcome.reason)
+    return fields

@@ -25,6 +25,12 @@ class Window:
         cos, sin = math.cos(self.angle), math.sin(self.angle)
         return np.array([[cos, sin], [-sin, cos]], np.float32) * np.float32(self.step)
 
+    @property
+    def outline(self) -> Floats:
+        """Its corners in the image, clockwise from the top left."""
+        width, height = self.size
+        return self.to_image(np.array([[0, 0], [width, 0], self.size, [0, height]], np.float32))
+
     def to_image(self, points: Floats) -> Floats:
         return cast(
             Floats, (points - np.array(self.size, np.float32) / 2) @ self.axes + self.centre
@@ -36,8 +42,7 @@ class Window:
 
     def cut(self, image: Pixels, border: int = cv2.BORDER_REPLICATE) -> Pixels:
         """Resample the window. Whole-factor averaging comes first, so that it does not alias."""
-        width, height = self.size
-        outline = self.to_image(np.array([[0, 0], [width, 0], [0, height], self.size], np.float32))
+        outline = self.outline
         factor = max(1, min(int(self.step + 0.25), *image.shape[:2]))
         origin = np.zeros(2, int)
         if factor > 1:

@@ -1,6 +1,7 @@
 """The second half of every pipeline: regions become templates, and templates scores."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -48,8 +49,15 @@ class Pipeline:
         groups = (gallery[start : start + FINALISTS] for start in range(0, len(gallery), FINALISTS))
         return np.concatenate([self.compare(probe, group) for group in groups])
 
+    def under(self, calibration: Calibration) -> "Pipeline":
+        """The same loaded method, with another calibration."""
+        other = copy(self)
+        other.calibration = calibration
+        return other
+
     def lacks(self, probe: Template, gallery: Sequence[Template]) -> Lacks:
-        return np.array([self.method.lacks(one) for one in gallery]) | self.method.lacks(probe)
+        lacks = self.method.lacks
+        return np.asarray(np.fromiter(map(lacks, gallery), np.intp) | int(lacks(probe)))
 
     def fit(self, gallery: Sequence[Template]) -> Projection:
         return self.method.fit(torch.from_numpy(stack(gallery)))

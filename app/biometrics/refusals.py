@@ -7,7 +7,7 @@ ADVICE = {
     "too_many_pixels": "The photo has more than 120 megapixels. Send a smaller one.",
     "no_face": "No face was found. Look at the camera, with both eyes in view.",
     "no_eyes": "No eye was found in the ready-cut region. For a whole face, leave out `cropped`.",
-    "whole_face_needed": "This site takes no ready-cut eyes. Send the whole face, without `cropped`.",
+    "whole_face_needed": "This site takes no ready-cut eyes. Send a face, without `cropped`.",
     "several_faces": "Two faces are about equally prominent. Step up to the camera alone.",
     "face_turned": "The head is turned too far. Look straight at the camera.",
     "eyes_hidden": "The eyes are hidden. Take off sunglasses; clear glasses and a mask are fine.",

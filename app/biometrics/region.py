@@ -26,3 +26,4 @@ class Region:
     landmarks: Floats  # (n, 2), in these pixels
     headroom: float = math.inf  # how many units the photo reached above the eyes
     doubt: str | None = None  # a refusal's code, too unsure to refuse on; it is not stored
+    outline: Floats | None = None  # (4, 2): its corners in the photo's pixels; nor is this

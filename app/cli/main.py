@@ -3,12 +3,24 @@
 import logging
 import signal
 import sys
+from collections.abc import Callable
 
 import typer
-from pydantic import ValidationError
 
-from app.cli import evaluate, operate
+from app.cli import (
+    access,
+    calibrate,
+    evaluate,
+    importing,
+    operate,
+    people,
+    recognise,
+    records,
+    serve,
+)
 from app.errors import LintelError
+
+SHELL, REMOTE = "On the server's machine", "Through a server, with LINTEL_URL and LINTEL_KEY"
 
 cli = typer.Typer(
     help="Recognise people at doors from a photo of their palm or their eyes.",
@@ -16,27 +28,55 @@ cli = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (
-    operate.serve,
-    evaluate.evaluate,
-    operate.models,
-    operate.reembed,
-    operate.new_admin_key,
-):
-    cli.command()(command)
+COMMANDS: dict[str | None, list[Callable[..., None]]] = {
+    None: [serve.serve, serve.demo, evaluate.evaluate],
+    REMOTE: [recognise.enrol, recognise.identify, recognise.verify, records.events, records.site],
+    SHELL: [
+        *(calibrate.calibrate, operate.reembed, operate.backup, operate.restore),
+        *(operate.doctor, operate.models, operate.new_admin_key),
+    ],
+}
+for panel, commands in COMMANDS.items():
+    for command in commands:
+        cli.command(rich_help_panel=panel)(command)
+cli.command("import", rich_help_panel=SHELL)(importing.import_people)
+access.keys.command()(operate.rotate)
+cli.add_typer(operate.audit, name="audit", rich_help_panel=SHELL)
+for name, group in {
+    "people": people.people,
+    "doors": access.doors,
+    "groups": access.groups,
+    "keys": access.keys,
+    "webhooks": records.webhooks,
+}.items():
+    cli.add_typer(group, name=name, rich_help_panel=REMOTE)
 
 
 def main() -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("app").setLevel(logging.INFO)
     for number in (signal.SIGTERM, signal.SIGHUP):  # unwind, so that the embedded Postgres stops
-        signal.signal(number, lambda *_: sys.exit(0))
+        signal.signal(
+            number, lambda number, _: sys.exit(0 if sys.argv[1] == "serve" else 128 + number)
+        )
     try:
         cli()
     except (LintelError, OSError) as error:
         sys.exit(f"lintel: {error}")
-    except ValidationError as error:
-        if error.title != "Settings":
-            raise
+    except Exception as error:
+        if sentence := _explained(error):
+            sys.exit(f"lintel: {sentence}")
+        raise
+
+
+def _explained(error: Exception) -> str | None:
+    """These libraries are slow to load, so only a command that has failed asks for them."""
+    from pydantic import ValidationError
+
+    from app.store.database import FAULTS
+
+    if isinstance(error, ValidationError) and error.title == "Settings":
         fault = error.errors()[0]
-        sys.exit(f"lintel: LINTEL_{str(fault['loc'][0]).upper()}: {fault['msg']}.")
+        return f"LINTEL_{str(fault['loc'][0]).upper()}: {fault['msg']}."
+    if isinstance(error, FAULTS):
+        return f"The database failed: {str(getattr(error, 'orig', error)).splitlines()[0]}"
+    return None

@@ -1,95 +1,124 @@
-"""Commands for whoever runs the server."""
+"""Looking after a site from its server's shell."""
 
-import socket
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+from typer import Argument, Option
 
-from app.errors import SetupError
+from app.cli.local import DataDir, existing, models_in, settings_for, site_in
 
-if TYPE_CHECKING:
-    from app.settings import Settings
-
-DataDir = Annotated[Path | None, typer.Option(help="The site's folder. Default: LINTEL_DATA_DIR.")]
-
-
-def _settings(data_dir: Path | None) -> "Settings":
-    from app.settings import Settings
-
-    return Settings(data_dir=data_dir) if data_dir else Settings()
-
-
-def _existing_site(data_dir: Path | None) -> "Settings":
-    """A mistyped folder must not become a new, empty site."""
-    settings = _settings(data_dir)
-    if not (settings.database_url or (settings.data_dir / "postgres").is_dir()):
-        raise SetupError(f"There is no site in {settings.data_dir}. Name one with --data-dir.")
-    return settings
-
-
-def serve(
-    port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
-    host: Annotated[str, typer.Option(help="0.0.0.0 opens it to the network.")] = "127.0.0.1",
-    data_dir: DataDir = None,
-) -> None:
-    """Run the service."""
-    settings = _settings(data_dir)
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:  # first, so that a port in use cannot cost a new site the one showing of its key
-        listener = socket.create_server((host, port), family=family)
-    except OSError as error:
-        raise SetupError(f"Cannot listen on port {port}: {error.strerror}.") from error
-
-    import uvicorn
-
-    from app.api.main import create_api
-    from app.services.keys import ensure_admin_key
-    from app.services.site import open_site
-
-    with listener, open_site(settings) as site:
-        with site.transaction() as session:
-            given = settings.admin_key.get_secret_value() if settings.admin_key else None
-            if key := ensure_admin_key(session, given):
-                print(f"Admin key, shown only now: {key}", flush=True)
-        address = f"[{host}]" if family == socket.AF_INET6 else host
-        print(f"Lintel is at http://{address}:{listener.getsockname()[1]}", flush=True)
-        # No access log: a search for somebody would leave their name in it.
-        config = uvicorn.Config(
-            create_api(site), log_config=None, access_log=False, timeout_graceful_shutdown=20
-        )
-        uvicorn.Server(config).run([listener])
+audit = typer.Typer(help="Check the event log, from the server's shell.", no_args_is_help=True)
 
 
 def models() -> None:
     """Download the detection models, and print their folder."""
     from app.biometrics.mediapipe.files import SHA256, read_model
 
-    folder = _settings(None).model_dir
+    folder = settings_for(None).model_dir
     for name in SHA256:
         read_model(folder, name)
     print(folder)
 
 
-def reembed(data_dir: DataDir = None) -> None:
-    """Make every template again from its kept region, refitting a paper method on the gallery."""
-    from app.services.site import open_site
+def doctor(data_dir: DataDir = None) -> None:
+    """Check the database, the key, the log, the models, the device and the calibrations."""
+    settings = existing(data_dir)
 
-    with open_site(_existing_site(data_dir), refit=True):
-        print("The gallery is re-embedded.")
+    from app.services.doctor import examine
+
+    findings = list(examine(settings))
+    for one in findings:
+        print(f"{'ok' if one.well else 'FAULT':<6}{one.part}: {one.detail}")
+    raise typer.Exit(0 if all(one.well for one in findings) else 1)
+
+
+def reembed(data_dir: DataDir = None) -> None:
+    """Make every template again from its kept region, while the doors go on working."""
+    with models_in(data_dir) as loaded:
+        from tqdm import tqdm
+
+        from app.biometrics.region import Modality
+        from app.services.reembedding import reembed_now
+
+        for modality in Modality:
+            with tqdm(desc=modality, unit=" samples", disable=None) as bar:
+                reembed_now(loaded, modality, bar.update)
+    print("The gallery is re-embedded.")
+
+
+def backup(file: Annotated[Path, Argument(dir_okay=False)], data_dir: DataDir = None) -> None:
+    """Write all of the site but its encryption key into FILE, while it runs."""
+    with site_in(data_dir) as site:
+        from app.services.backups import back_up
+
+        manifest = back_up(site, file)
+    print(f"Wrote {file}. It holds names and events in the clear. {manifest.note}")
+    print(f"The key that it needs has the fingerprint {manifest.key_fingerprint[:12]}.")
+
+
+def restore(
+    file: Annotated[Path, Argument(exists=True, dir_okay=False)],
+    key_file: Annotated[
+        Path | None, Option(exists=True, dir_okay=False, help="The backup's encryption key.")
+    ] = None,
+    replace: Annotated[bool, Option("--replace", help="Even if the site has people.")] = False,
+    data_dir: DataDir = None,
+) -> None:
+    """Go back to a backup. Over the same site, later erasures and revocations still hold."""
+    from app.services import backups
+    from app.services.site import Site, open_database
+
+    settings = settings_for(data_dir)
+    with open_database(settings) as engine:
+        restored = backups.restore(Site(settings, engine), file, key_file, replace=replace)
+    print(f"Restored the site as it was at {restored.made_at:%Y-%m-%d %H:%M:%S %Z}.")
+    if restored.reapplied is None:
+        print("Whatever was erased, suspended or revoked after that is back. Do those again.")
+    else:
+        print(f"Applied {restored.reapplied} later erasures and revocations again.")
+
+
+def rotate(data_dir: DataDir = None) -> None:
+    """Encrypt the site with a new key, from the server's shell. Doors go on working."""
+    with site_in(data_dir) as site:
+        from app.services.backups import rotate_key
+
+        print(f"Moved {rotate_key(site)} samples to the new key. Earlier backups need the old one.")
+        if site.settings.next_encryption_key:
+            print("Now make LINTEL_NEXT_ENCRYPTION_KEY the LINTEL_ENCRYPTION_KEY, on every server.")
+        else:
+            print(f"Keep a copy of {site.keyring.file}. The old key is in retired-keys beside it.")
 
 
 def new_admin_key(data_dir: DataDir = None) -> None:
-    """Replace the admin key, and print the new one."""
-    from sqlalchemy.orm import Session
+    """Revoke every admin key, and print a new one."""
+    with site_in(data_dir) as site:
+        from app.services.keys import replace_admin_keys
 
-    from app.services.keys import replace_admin_key
-    from app.services.site import open_database
-
-    with (
-        open_database(_existing_site(data_dir)) as engine,
-        Session(engine) as session,
-        session.begin(),
-    ):
-        key = replace_admin_key(session)
+        with site.action() as action:
+            key = replace_admin_keys(action)
     print(key)
+
+
+@audit.command()
+def verify(
+    head: Annotated[str | None, Option(help="One saved earlier, to notice a cut-off end.")] = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Find an event that was altered or removed."""
+    with site_in(data_dir) as site:
+        from app.services import audit
+
+        verdict = audit.verify(site, head)
+    print(verdict.fault or f"All {verdict.events} events are intact. Head: {verdict.head}")
+    raise typer.Exit(0 if verdict.intact else 1)
+
+
+@audit.command("head")
+def print_head(data_dir: DataDir = None) -> None:
+    """Print the end of the chain, to be saved where a database writer cannot reach it."""
+    with site_in(data_dir) as site, site.snapshot() as session:
+        from app.services import audit
+
+        print(audit.head(session))

@@ -16,7 +16,9 @@ from app.evaluation.protocol import BadFolder, Protocol
 ONE_BY_ONE, AS_SHORTLIST = 64, 576
 
 
-def all_pairs(extractor: Extractor, protocol: Protocol, method: str, seed: int) -> dict[str, Estimate]:
+def all_pairs(
+    extractor: Extractor, protocol: Protocol, method: str, seed: int
+) -> dict[str, Estimate]:
     """EER and TAR. An unusable photo is rejected by all of its mates."""
     pipeline = extractor.pipeline(method)
     features = extractor.features(pipeline, protocol.shots)

@@ -37,7 +37,9 @@ class Side:
             for shots in (self.protocol.gallery, self.protocol.probes)
             for kept in [[shot for shot in shots if shot.person in numbers]]
         )
-        entries = [(numbers[shot.person], one) for shot, one in gallery if isinstance(one, Template)]
+        entries = [
+            (numbers[shot.person], one) for shot, one in gallery if isinstance(one, Template)
+        ]
         if not (entries and pipeline.calibration):
             raise BadFolder(f"{self.protocol.name} has no usable photo, or no calibrated method.")
         index = MemoryIndex([number for number, _ in entries], [one for _, one in entries])

@@ -65,7 +65,9 @@ def calibration(strangers: Mapping[str, Numbers], owners: Mapping[str, Numbers])
     """False accepts and rejects by risk level, from the risks stated for strangers and owners."""
     axes = _axes("Expected errors", "Risk level", "Share of attempts")
     least = 1e-6
-    stated_and_observed(axes, {f"Strangers in, {name}": one for name, one in strangers.items()}, least)
+    stated_and_observed(
+        axes, {f"Strangers in, {name}": one for name, one in strangers.items()}, least
+    )
     levels = np.geomspace(least, 0.1, 40)
     for number, (name, risks) in enumerate(owners.items()):
         if len(risks):

@@ -4,7 +4,7 @@ import random
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from PIL import Image
 
@@ -76,14 +76,19 @@ def split(name: str, shots: list[Shot], seed: int, enrolled: int | None = None) 
     return Protocol(name, [s for s in shots if s in chosen], [s for s in shots if s not in chosen])
 
 
+def is_photo(path: PurePath) -> bool:
+    """By its name. What operating systems and file servers leave in folders is hidden."""
+    hidden = any(part.startswith((".", "@", "__MACOSX")) for part in path.parts)
+    return path.suffix.lower() in SUFFIXES and not hidden
+
+
 def _shots(folder: Path) -> list[Shot]:
     shots = [
         Shot(unicodedata.normalize("NFC", person.name), path)
         for person in sorted(folder.iterdir())
         if person.is_dir()
         for path in sorted(person.rglob("*"))
-        if path.suffix.lower() in SUFFIXES and path.is_file()
-        if not any(part.startswith((".", "@")) for part in path.relative_to(folder).parts)
+        if is_photo(path.relative_to(folder)) and path.is_file()
     ]
     if not shots:
         raise BadFolder(f"No photos were found. They belong in {folder}/<person>/<photo>.")

@@ -10,6 +10,7 @@ import numpy as np
 
 from app.evaluation.metrics import Metrics, Resampler, estimate, measure
 from app.evaluation.scoring import NOBODY, Scores
+from app.text import spreadsheet_text
 
 HEADINGS = {
     "rank1": "Rank-1",
@@ -21,7 +22,6 @@ HEADINGS = {
     "wrong_person": "Wrong person",
     "strangers_accepted": "Strangers let in",
 }
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 @dataclass(frozen=True)
@@ -71,17 +71,15 @@ def write_scores(results: Sequence[Result], file: Path) -> None:
         table.writerow(["run", "probe", "probe_person", "gallery_person", "mate", "score"])
         for result in results:
             scores, protocol = result.scores, result.scores.run.protocol
-            people = [_as_text(person) for person in protocol.people]
+            people = [spreadsheet_text(person) for person in protocol.people]
             for shot, truth, row in zip(protocol.probes, scores.truth, scores.scores, strict=True):
-                start = [_as_text(cell) for cell in (result.label, str(shot.path), shot.person)]
+                start = [
+                    spreadsheet_text(cell) for cell in (result.label, str(shot.path), shot.person)
+                ]
                 table.writerows(
                     [*start, people[column], int(column == truth), f"{row[column]:.6f}"]
                     for column in np.flatnonzero(np.isfinite(row))
                 )
-
-
-def _as_text(cell: str) -> str:
-    return f"'{cell}" if cell.startswith(FORMULA_STARTS) else cell
 
 
 def _summary(result: Result) -> dict[str, Any]:

@@ -49,7 +49,9 @@ class Pairs:
         scores = self.scores
         if by_cohort:
             scores = normalised(scores, self.lacks, self.labels, len(self.labels))
-        kinds = {int(k): scores[(self.lacks == k) & ~np.isnan(scores)] for k in np.unique(self.lacks)}
+        kinds = {
+            int(k): scores[(self.lacks == k) & ~np.isnan(scores)] for k in np.unique(self.lacks)
+        }
         return {kind: fit_curve(one) for kind, one in kinds.items() if len(one) >= MIN_PAIRS}
 
     def risks(self, calibration: Calibration, people: int, seed: int = 0) -> Numbers:
@@ -66,7 +68,7 @@ class Pairs:
             columns = np.isin(self.labels, chosen)
             labels, size = np.unique(self.labels[columns], return_inverse=True)[1], columns.sum()
             rows = np.isfinite(self.scores[:, columns]).any(1)
-            scores, lacks = (table[np.ix_(rows, columns)] for table in (self.scores, self.lacks))
+            scores, lacks = self.scores[rows][:, columns], self.lacks[rows][:, columns]
             rates = calibration.false_match_rates(scores, lacks, labels, size, size)
             stated.append(size * np.nanmin(np.where(np.isnan(scores), np.nan, rates), 1))
         return np.concatenate(stated)

@@ -1,78 +1,157 @@
-"""Adding samples to a person: all of a request's, or none."""
+"""Adding samples to a person, unless they are somebody else's or contradict the person's own."""
 
 from collections.abc import Sequence
-from uuid import UUID
+from dataclasses import dataclass, field
+from enum import StrEnum
+from uuid import UUID, uuid4
 
-from sqlalchemy.orm import Session
+from sqlalchemy import select
 
 from app.biometrics.matching.decision import passing
-from app.biometrics.matching.ranking import weigh
+from app.biometrics.matching.search import Index, Probe
 from app.biometrics.method import Template
-from app.biometrics.pipeline import SHORTLIST, Pipeline
-from app.biometrics.region import Modality, Region
+from app.biometrics.pipeline import Pipeline
+from app.biometrics.region import Modality
 from app.errors import Conflict
-from app.services import people
-from app.services.site import Site
-from app.store.database import hold_gallery
-from app.store.gallery import Gallery
-from app.store.samples import new_sample
-from app.store.tables import SampleRow
+from app.services import rows
+from app.services.action import Action, Event
+from app.services.callers import Caller, Role
+from app.services.cores import Urgency
+from app.services.models import Models, Photo, Sighting
+from app.store import marks, samples
+from app.store.tables import PersonRow, SampleRow
 
 MAX_SAMPLES = 20  # of one modality, so that one person cannot fill a shortlist
 BODIES = {Modality.PALM: 2, Modality.PERIOCULAR: 1}  # two palms, and one pair of eyes
-OVERRIDE = "If that is right, send it again with `override=true`."
+OVERRIDE = "If that is right, an admin can send it again with `override=true`."
+
+
+class Hand(StrEnum):
+    LEFT = "left"
+    RIGHT = "right"
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A photo with the slow work done, before any lock is taken."""
+
+    sighting: Sighting
+    packed: bytes
+    version: str
+    template: Template
+    hand: Hand | None = None
+    id: UUID = field(default_factory=uuid4)
+
+
+def prepare(
+    models: Models, photos: Sequence[Photo], ids: Sequence[UUID], hand: Hand | None = None
+) -> list[Prepared]:
+    sightings, prepared = models.sight(photos), []
+    with models.site.snapshot() as session:
+        pipelines = {one.modality: models.active(session, one.modality)[0] for one in sightings}
+    for one, sample_id in zip(sightings, ids, strict=True):
+        pipeline, side = pipelines[one.modality], hand if one.modality is Modality.PALM else None
+        (template,), version = pipeline.describe([one.region]), pipeline.recipe.version
+        prepared.append(
+            Prepared(one, samples.packed(one.region), version, template, side, sample_id)
+        )
+    return prepared
 
 
 def enrol(
-    site: Site,
-    session: Session,
+    models: Models,
+    caller: Caller,
     person_id: UUID,
-    regions: Sequence[tuple[Modality, Region]],
+    photos: Sequence[Photo],
+    ids: Sequence[UUID],
     *,
+    hand: Hand | None,
     override: bool,
 ) -> list[SampleRow]:
-    hold_gallery(session)  # or two enrolments of one palm could each miss the other
-    people.get(session, person_id, lock=True)
-    added = []
-    for modality, region in regions:
-        pipeline = site.pipelines.active(session, modality)
-        gallery = site.gallery(session, pipeline.recipe.version)
-        (template,) = pipeline.describe([region])
-        own = [one for _, one in gallery.of_people([person_id])]
-        if len(own) >= MAX_SAMPLES:
-            detail = f"A person has at most {MAX_SAMPLES} {modality} samples. Delete some first."
-            raise Conflict("too_many_samples", detail)
-        if not override:
-            _refuse_duplicate(pipeline, gallery, person_id, template, site.settings.identify_risk)
-            _refuse_contradiction(pipeline, own, template)
-        sample = new_sample(site.vault, person_id, modality, region)
-        session.add(sample)
-        session.flush()
-        gallery.add([sample], [template])
-        added.append(sample)
-    return added
+    """All of the photos, or none. A repeat with the same `ids` returns the first call's samples."""
+    if override:
+        caller.require(Role.ADMIN)
+    with models.cores.one(Urgency.ENROLMENT):
+        prepared = prepare(models, photos, ids, hand)
+    # Under the lock, or two enrolments of one palm could each miss the other.
+    with models.site.action(caller, gallery=True, long=True) as action:
+        if earlier := action.session.scalars(select(SampleRow).where(SampleRow.id.in_(ids))).all():
+            return sorted(earlier, key=lambda sample: ids.index(sample.id))
+        person = rows.get(action.session, PersonRow, person_id)
+        added = [add(models, action, person, one, override=override) for one in prepared]
+        overridden = [{"code": doubt.code, **doubt.extras} for _, doubt in added if doubt]
+        record(action, person_id, prepared, overridden=overridden)
+        return [sample for sample, _ in added]
 
 
-def _refuse_duplicate(
-    pipeline: Pipeline, gallery: Gallery, person_id: UUID, template: Template, risk: float
-) -> None:
-    others = [entry for entry in gallery.nearest(template, SHORTLIST) if entry[0] != person_id]
-    if found := passing([weigh(pipeline, template, others, gallery.size())], risk):
-        detail = f"This {pipeline.recipe.modality} sample matches somebody else's. {OVERRIDE}"
-        raise Conflict("duplicate_biometric", detail, other_person_id=str(found[0][1]))
+def add(
+    models: Models, action: Action, person: PersonRow, one: Prepared, *, override: bool = False
+) -> tuple[SampleRow, Conflict | None]:
+    """The sample, and what was overridden. If it is refused, nothing has been written."""
+    if person.consent_withdrawn_at:
+        raise Conflict("consent_withdrawn", "This person withdrew consent. Record it anew first.")
+    session, modality = action.session, one.sighting.modality
+    pipeline, gallery = models.active(session, modality)
+    stale = one.version != gallery.version
+    template = pipeline.describe([one.sighting.region])[0] if stale else one.template
+    theirs = select(SampleRow.id, SampleRow.hand).filter_by(person_id=person.id, modality=modality)
+    hands = dict(session.execute(theirs.order_by(SampleRow.created_at)).all())
+    if len(hands) >= MAX_SAMPLES:
+        detail = f"A person has at most {MAX_SAMPLES} {modality} samples. Delete some first."
+        raise Conflict("too_many_samples", detail)
+    kept = gallery.of_samples(hands) if hands else {}
+    own = [(hand, kept[sample_id, person.id]) for sample_id, hand in hands.items()]
+    doubt = duplicate(pipeline, gallery, person.id, template, models.site.settings.identify_risk)
+    if (doubt := doubt or _contradiction(pipeline, own, template, one.hand)) and not override:
+        raise doubt
+    sample = SampleRow(id=one.id, person_id=person.id, modality=modality, hand=one.hand)
+    sample.region = gallery.vault.seal(one.packed, samples.place_of(sample))
+    rows.save(session, sample)
+    gallery.add([(sample.id, person.id)], [template])
+    return sample, doubt
 
 
-def _refuse_contradiction(pipeline: Pipeline, own: Sequence[Template], template: Template) -> None:
-    """Refuse what would be a third palm, or a second pair of eyes."""
+def record(action: Action, person_id: UUID, added: Sequence[Prepared], **facts: object) -> None:
+    seen = [one.sighting.glimpse.mark(action.turn.secrets.pepper) for one in added]
+    marks.add(action.session, seen, person_id, enrolled=True)
+    data = {"samples": [one.id for one in added], **facts}
+    action.record(Event.SAMPLES_ADDED, person=person_id, door=None, outcome=None, **data)
+
+
+def duplicate(
+    pipeline: Pipeline, index: Index[UUID], person_id: UUID, template: Template, risk: float
+) -> Conflict | None:
+    if not pipeline.calibration:
+        return None
+    evidence = Probe(pipeline, index, template).against_everybody(risk, but=person_id)
+    if not (found := passing([evidence], risk)):
+        return None
+    detail = f"This {pipeline.recipe.modality} sample matches somebody else's. {OVERRIDE}"
+    return Conflict("duplicate_biometric", detail, other_person_id=str(found[0][1]))
+
+
+def _contradiction(
+    pipeline: Pipeline, own: Sequence[tuple[str | None, Template]], new: Template, hand: Hand | None
+) -> Conflict | None:
+    """It would be a third palm, a second pair of eyes, or not the hand that it is said to be."""
     modality, calibration = pipeline.recipe.modality, pipeline.calibration
     if calibration is None:
-        return
+        return None
 
-    def is_new(one: Template, known: Sequence[Template]) -> bool:
-        return not known or pipeline.compare(one, known).max() < calibration.contradiction
+    def fits(one: Template, known: Sequence[Template]) -> bool:
+        return bool(known) and pipeline.compare_each(one, known).max() >= calibration.contradiction
 
-    if is_new(template, own):
-        bodies = sum(is_new(one, own[:index]) for index, one in enumerate(own))
-        if bodies >= BODIES[modality]:
-            detail = f"This {modality} sample is unlike the person's others. {OVERRIDE}"
-            raise Conflict("inconsistent_sample", detail)
+    every = [one for _, one in own]
+    same = [one for side, one in own if hand and side == hand]
+    other = [one for side, one in own if hand and side not in (hand, None)]
+    if same and not fits(new, same):
+        why = f"is unlike the person's other {hand} palms"
+    elif not same and fits(new, other):
+        why = "is the person's other hand"
+    elif fits(new, every) or BODIES[modality] > sum(
+        not fits(one, every[:index]) for index, one in enumerate(every)
+    ):
+        return None
+    else:
+        why = "is unlike the person's others"
+    return Conflict("inconsistent_sample", f"This {modality} sample {why}. {OVERRIDE}")

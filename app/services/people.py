@@ -1,39 +1,76 @@
-"""Adding, finding, changing and erasing people."""
+"""Adding, finding and changing people."""
 
 from collections.abc import Collection, Sequence
-from uuid import UUID
+from typing import Any
+from uuid import UUID, uuid4
 
-from psycopg.errors import UniqueViolation
-from sqlalchemy import ColumnElement, delete, select
-from sqlalchemy.exc import IntegrityError
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session, selectinload
 
-from app.errors import Conflict, NotFound
-from app.store.database import hold_gallery
-from app.store.tables import BadgeRow, PersonRow, SampleRow
+from app.errors import InvalidRequest
+from app.services import rows
+from app.services.action import Action, Event
+from app.store.tables import BadgeRow, GroupRow, MembershipRow, PersonRow
 
-TAKEN = {
-    "people_external_id_key": ("external_id_taken", "Somebody else already has that external_id."),
-    "badges_pkey": ("badge_taken", "Somebody else already has one of those badges."),
-}
+LIMITS = ("active", "visitor", "valid_from", "valid_until")  # these name nobody
 
 
 def create(
-    session: Session, *, external_id: str, name: str, consent_method: str, badges: Sequence[str]
+    action: Action,
+    *,
+    consent_method: str,
+    person_id: UUID | None = None,
+    badges: Sequence[str] = (),
+    groups: Collection[UUID] = (),
+    **fields: Any,
 ) -> PersonRow:
-    person = PersonRow(external_id=external_id, name=name, consent_method=consent_method)
-    person.badges = [BadgeRow(code=code) for code in sorted(set(badges))]
-    _save(session, person)
+    """`person_id` makes a repeat harmless: it returns the person whom the first call made."""
+    if person_id and (person := action.session.get(PersonRow, person_id)):
+        if person.external_id != fields["external_id"]:
+            raise InvalidRequest(
+                "idempotency_key_reused", "That Idempotency-Key made another person."
+            )
+        return person
+    joined = rows.get_all(action.session, GroupRow, groups)
+    person = PersonRow(id=person_id or uuid4(), consent_method=consent_method, **fields)
+    person.badges, person.groups = [BadgeRow(code=code) for code in sorted(set(badges))], joined
+    _save(action.session, person)
+    limits = {name: fields[name] for name in LIMITS if fields.get(name)}
+    action.record(Event.PERSON_CREATED, person=person.id, groups=list(groups), **limits)
     return person
 
 
-def get(session: Session, person_id: UUID, *, lock: bool = False) -> PersonRow:
-    """`lock` keeps the person from being changed or erased until the transaction ends."""
-    if person := session.get(
-        PersonRow, person_id, with_for_update={"key_share": True} if lock else None
-    ):
-        return person
-    raise NotFound("person_not_found", "There is no person with that id.")
+def update(
+    action: Action,
+    person_id: UUID,
+    *,
+    badges: Sequence[str] | None = None,
+    groups: Collection[UUID] | None = None,
+    **fields: Any,
+) -> PersonRow:
+    """A change of `external_id` needs the gallery's lock, as it blocks adding rows of theirs."""
+    person = rows.get(action.session, PersonRow, person_id)
+    joined = person.groups if groups is None else rows.get_all(action.session, GroupRow, groups)
+    held = {badge.code: badge for badge in person.badges}
+    codes = set(held if badges is None else badges)
+    for code in held.keys() - codes:
+        action.revoke(BadgeRow, person_id, action.turn.secrets.digest(code))
+    for group in set(person.groups) - set(joined):
+        action.revoke(MembershipRow, person_id, group.id)
+
+    facts: dict[str, Any] = {}
+    if codes != held.keys():
+        person.badges = [held.get(code) or BadgeRow(code=code) for code in sorted(codes)]
+        facts.update(badges_added=len(codes - held.keys()), badges_revoked=len(held.keys() - codes))
+    if set(joined) != set(person.groups):
+        person.groups, facts["groups"] = joined, [group.id for group in joined]
+    changed = rows.assign(person, fields)
+    if limits := {name: changed[name] for name in LIMITS if name in changed}:
+        action.revoke(PersonRow, person_id, **limits)
+    _save(action.session, person)
+    if changed or facts:
+        action.record(Event.PERSON_CHANGED, person=person_id, fields=[*changed], **limits, **facts)
+    return person
 
 
 def claimed(
@@ -44,10 +81,6 @@ def claimed(
         return session.scalar(select(BadgeRow.person_id).where(BadgeRow.code == badge))
     condition = PersonRow.id == person_id if person_id else PersonRow.external_id == external_id
     return session.scalar(select(PersonRow.id).where(condition))
-
-
-def by_id(session: Session, ids: Collection[UUID]) -> dict[UUID, PersonRow]:
-    return {row.id: row for row in session.scalars(select(PersonRow).where(PersonRow.id.in_(ids)))}
 
 
 def page(
@@ -62,50 +95,13 @@ def page(
     if after:
         conditions.append(PersonRow.external_id > after)
     query = select(PersonRow).where(*conditions).order_by(PersonRow.external_id).limit(limit + 1)
-    whole = selectinload(PersonRow.badges), selectinload(PersonRow.samples)
+    whole = map(selectinload, (PersonRow.badges, PersonRow.samples, PersonRow.groups))
     found = list(session.scalars(query.options(*whole)))
     return found[:limit], len(found) > limit
 
 
-def update(
-    session: Session,
-    person_id: UUID,
-    *,
-    external_id: str | None = None,
-    name: str | None = None,
-    active: bool | None = None,
-    badges: Sequence[str] | None = None,
-) -> PersonRow:
-    person = get(session, person_id, lock=True)
-    if badges is not None:
-        kept = {badge.code: badge for badge in person.badges}
-        person.badges = [kept.get(code) or BadgeRow(code=code) for code in sorted(set(badges))]
-    person.external_id = external_id or person.external_id
-    person.name = name or person.name
-    person.active = person.active if active is None else active
-    _save(session, person)
-    return person
-
-
-def erase(session: Session, person_id: UUID) -> None:
-    """Postgres cascades this to badges, regions and templates."""
-    hold_gallery(session)
-    session.delete(get(session, person_id, lock=True))
-
-
-def erase_sample(session: Session, person_id: UUID, sample_id: UUID) -> None:
-    hold_gallery(session)
-    theirs = delete(SampleRow).where(SampleRow.id == sample_id, SampleRow.person_id == person_id)
-    if not session.scalar(theirs.returning(SampleRow.id)):
-        raise NotFound("sample_not_found", "That person has no sample with that id.")
-
-
 def _save(session: Session, person: PersonRow) -> None:
+    if person.valid_from and person.valid_until and person.valid_from >= person.valid_until:
+        raise InvalidRequest("invalid_request", "valid_until: must be later than valid_from.")
     person.searchable = f"{person.name}\n{person.external_id}".casefold()
-    session.add(person)
-    try:
-        session.flush()
-    except IntegrityError as error:
-        if isinstance(error.orig, UniqueViolation):
-            raise Conflict(*TAKEN[error.orig.diag.constraint_name or ""]) from error
-        raise
+    rows.save(session, person)

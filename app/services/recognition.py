@@ -1,94 +1,187 @@
-"""Identifying somebody among everybody, or verifying one claim."""
+"""Identifying somebody among everybody, or verifying one claim, and putting that on the record."""
 
-from collections.abc import Collection, Sequence
+import time
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from uuid import UUID
 
 from sqlalchemy.orm import Session
 
-from app.biometrics.matching.decision import Decision, Evidence, decide
+from app.biometrics.matching.decision import SUPPORT, Decision, Evidence, decide
 from app.biometrics.matching.matchers import Matcher
-from app.biometrics.matching.ranking import Candidate, rank, rescored_by_svm, weigh
-from app.biometrics.method import Template
-from app.biometrics.pipeline import SHORTLIST, Pipeline
-from app.biometrics.region import Modality, Region
-from app.services import people
-from app.services.site import Site
-from app.store.gallery import Gallery
-from app.store.tables import PersonRow
+from app.biometrics.matching.ranking import Candidate, rank
+from app.biometrics.matching.search import Probe, search
+from app.biometrics.refusals import UnusablePhoto
+from app.errors import Forbidden, InvalidRequest
+from app.services import access, budget, people
+from app.services.access import Known, Reason
+from app.services.action import Action, Event
+from app.services.callers import Caller, Door, Mode
+from app.services.cores import Urgency
+from app.services.models import Models, NoPhoto, Photo, Sighting, State
+from app.stopwatch import stage
+from app.store import marks
 
-Regions = Sequence[tuple[Modality, Region]]
+BOTH_SUPPORT = 1e-3  # at a door that wants both modalities, what each must reach by itself
 
-CONTENDERS = 3  # of each photo, who are then compared with all the photos of a request
+
+@dataclass(frozen=True)
+class Claim:
+    person_id: UUID | None = None
+    external_id: str | None = None
+    badge: str | None = None
+
+
+@dataclass(frozen=True)
+class Attempt:
+    photos: Sequence[Photo]
+    claim: Claim | None = None
+    matcher: Matcher = Matcher.COSINE
+    top_k: int = 1
 
 
 @dataclass(frozen=True)
 class Outcome:
     decision: Decision
-    person: PersonRow | None
-    candidates: list[tuple[PersonRow, Candidate[UUID]]]
+    person: Known | None
+    candidates: list[tuple[Known, Candidate[UUID]]]
+    reason: Reason | None  # for a door
+    risk_level: float
+    sightings: list[Sighting]
 
 
 @dataclass(frozen=True)
-class _Probe:
-    pipeline: Pipeline
-    gallery: Gallery
-    template: Template
-
-    def against_everybody(self, matcher: Matcher, top_k: int) -> Evidence[UUID]:
-        shortlist = self.gallery.nearest(self.template, max(SHORTLIST, 3 * top_k), matcher)
-        return weigh(self.pipeline, self.template, shortlist, self.gallery.size(), matcher)
-
-    def against(self, ids: Collection[UUID], matcher: Matcher = Matcher.COSINE) -> Evidence[UUID]:
-        theirs = self.gallery.of_people(ids)
-        return weigh(self.pipeline, self.template, theirs, len(theirs), matcher)
-
-    def by_svm(self, evidence: Evidence[UUID]) -> Evidence[UUID]:
-        theirs = self.gallery.of_people(evidence.people.keys(), details=False)
-        return rescored_by_svm(evidence, self.template, theirs)
+class _Finding:
+    decision: Decision
+    matched: UUID | None
+    claimed: UUID | None
+    ranking: list[Candidate[UUID]]
 
 
-def identify(
-    site: Site, session: Session, regions: Regions, matcher: Matcher, top_k: int
-) -> Outcome:
-    probes = _probes(site, session, regions)
-    photos = [probe.against_everybody(matcher, top_k) for probe in probes]
-    if len(probes) > 1:  # one photo's favourite may be missing from another's shortlist
-        count = max(CONTENDERS, top_k)
-        ids = {one.person for photo in photos for one in rank([photo], Matcher.COSINE)[:count]}
-        photos = [
-            replace(probe.against(ids, matcher), searched=photo.searched)
-            for probe, photo in zip(probes, photos, strict=True)
-        ]
-    if matcher is Matcher.SVM:
-        photos = [probe.by_svm(photo) for probe, photo in zip(probes, photos, strict=True)]
-    return _outcome(session, photos, site.settings.identify_risk, rank(photos, matcher)[:top_k])
+def recognise(models: Models, caller: Caller, attempt: Attempt) -> Outcome:
+    """Nothing is told unless its event has been committed."""
+    started, settings, door = time.perf_counter(), models.site.settings, caller.door
+    risk = settings.verify_risk if attempt.claim else settings.identify_risk
+    if door:
+        attempt, risk = (
+            _as_the_door_says(models, caller, door, attempt),
+            budget.risk_of(door, settings),
+        )
+    if not attempt.photos:
+        raise NoPhoto
+    try:
+        with models.cores.one(Urgency.DOOR):
+            sightings = models.sight(attempt.photos)
+            with models.site.snapshot() as primary, models.searching(primary) as (session, states):
+                claimed = people.claimed(primary, **vars(attempt.claim)) if attempt.claim else None
+                probes = _probes(models, session, states, sightings)
+                finding = _find(probes, attempt, claimed, risk, door)
+    except UnusablePhoto as refusal:
+        if door:
+            with models.site.action(caller) as action:
+                budget.heard(action, door)
+                action.record(Event.PHOTO_REFUSED, door=door.id, outcome=refusal.code)
+        raise
+    with stage("commit"), models.site.action(caller) as action:
+        return _conclude(action, attempt, finding, sightings, risk, started)
 
 
-def verify(site: Site, session: Session, regions: Regions, person_id: UUID | None) -> Outcome:
-    """A claim to be somebody unknown is a plain `no_match`, which gives nothing away."""
-    ids = [person_id] if person_id else []
-    photos = [probe.against(ids) for probe in _probes(site, session, regions)]
-    return _outcome(session, photos, site.settings.verify_risk, [])
+def _as_the_door_says(models: Models, caller: Caller, door: Door, attempt: Attempt) -> Attempt:
+    if not attempt.photos:  # how a reader checks its key, and says that it is still there
+        with models.site.action(caller) as action:
+            budget.heard(action, door)
+    by_badge = door.mode == Mode.BADGE_AND_BIOMETRIC
+    if by_badge != bool(attempt.claim) or (attempt.claim and not attempt.claim.badge):
+        call = "/v1/verify with a `badge`" if by_badge else "/v1/identify"
+        raise Forbidden("wrong_mode", f"This door's mode is {door.mode}: call {call}.")
+    if door.mode == Mode.BOTH_MODALITIES and len({one.modality for one in attempt.photos}) == 1:
+        raise InvalidRequest("both_needed", "This door needs a `palm` and a `periocular` photo.")
+    if attempt.photos:
+        budget.check(door)
+    photos = [replace(one, cropped=door.cropped, mirrored=door.mirrored) for one in attempt.photos]
+    return Attempt(
+        photos, attempt.claim, Matcher(door.matcher), attempt.top_k if door.rankings else 1
+    )
 
 
-def _probes(site: Site, session: Session, regions: Regions) -> list[_Probe]:
-    probes = []
-    for modality in dict.fromkeys(modality for modality, _ in regions):
-        pipeline = site.pipelines.active(session, modality)
-        gallery = site.gallery(session, pipeline.recipe.version)
-        templates = pipeline.describe([region for kind, region in regions if kind is modality])
-        probes += [_Probe(pipeline, gallery, template) for template in templates]
+def _probes(
+    models: Models, session: Session, states: dict[str, State], sightings: list[Sighting]
+) -> list[Probe[UUID]]:
+    probes: list[Probe[UUID]] = []
+    for modality in dict.fromkeys(one.modality for one in sightings):
+        pipeline, gallery = models.active(session, modality, states)
+        with stage("features"):
+            regions = [one.region for one in sightings if one.modality is modality]
+            templates = pipeline.describe(regions, probes=True)
+        probes += [Probe(pipeline, gallery, template) for template in templates]
     return probes
 
 
-def _outcome(
-    session: Session, photos: Sequence[Evidence[UUID]], risk: float, ranking: list[Candidate[UUID]]
+def _find(
+    probes: list[Probe[UUID]],
+    attempt: Attempt,
+    claimed: UUID | None,
+    risk: float,
+    door: Door | None,
+) -> _Finding:
+    """A claim to be somebody unknown is a plain `no_match`, which gives nothing away."""
+    photos: list[Evidence[UUID]]
+    if attempt.claim:
+        photos = [probe.against([claimed] if claimed else []) for probe in probes]
+    else:
+        photos = search(probes, risk, attempt.matcher, attempt.top_k)
+    both = door is not None and door.mode == Mode.BOTH_MODALITIES
+    decision, matched = decide(photos, risk, BOTH_SUPPORT if both else SUPPORT)
+    if matched and both and not all(matched in photo.people for photo in photos):
+        decision, matched = Decision.NO_MATCH, None  # they have enrolled only one of the two
+    return _Finding(
+        decision, matched, claimed, rank(photos, attempt.matcher, max(2, attempt.top_k))
+    )
+
+
+def _conclude(
+    action: Action,
+    attempt: Attempt,
+    finding: _Finding,
+    sightings: list[Sighting],
+    risk: float,
+    started: float,
 ) -> Outcome:
-    decision, matched = decide(photos, risk)
-    rows = people.by_id(session, [one.person for one in ranking] + ([matched] if matched else []))
-    person = rows[matched] if matched else None
+    door, pepper, ranking = action.caller.door, action.turn.secrets.pepper, finding.ranking
+    known = access.people(
+        action, {*(one.person for one in ranking), *filter(None, [finding.matched])}
+    )
+    found = known.get(finding.matched) if finding.matched else None
+    found_id = found.id if found else None
     # Suspended people are searched too, or they could pass for a look-alike who is not.
-    if person and not person.active:
-        decision, person = Decision.NO_MATCH, None
-    return Outcome(decision, person, [(rows[one.person], one) for one in ranking])
+    person = found if found and found.active else None
+    decision = Decision.NO_MATCH if finding.matched and not person else finding.decision
+    reason, kind, outcome = None, Event.RECOGNITION_DECIDED, decision.value
+    if door:
+        seen = marks.seen(action.session, found_id)
+        if any(one.glimpse.copies(seen, pepper) for one in sightings):
+            decision, person, reason = Decision.NO_MATCH, None, Reason.REPLAYED_PHOTO
+        else:
+            reason = access.judge(action, door, person) if person else Reason(decision.value)
+        badge = attempt.claim.badge if attempt.claim else None
+        budget.spend(action, door, finding.claimed or badge, failed=person is None)
+        kind = Event.ACCESS_GRANTED if reason is Reason.ALLOWED else Event.ACCESS_DENIED
+        outcome = reason.value
+    marks.add(
+        action.session, (one.glimpse.mark(pepper) for one in sightings), found_id, enrolled=False
+    )
+    others = (one.similarity for one in ranking if one.person != finding.matched)
+    action.record(
+        kind,
+        person=found_id,
+        door=door.id if door else None,
+        outcome="suspended" if found and not found.active else outcome,
+        modalities=sorted({one.modality for one in sightings}),
+        claimed=finding.claimed,
+        risk=next((one.risk for one in ranking if one.person == finding.matched), None),
+        best_stranger=max((round(one, 3) for one in others), default=None),
+        ms=round(1000 * (time.perf_counter() - started)),
+    )
+    shown = [] if attempt.claim or (door and not door.rankings) else ranking[: attempt.top_k]
+    candidates = [(known[one.person], one) for one in shown if one.person in known]
+    return Outcome(decision, person, candidates, reason, risk, sightings)

@@ -1,71 +1,69 @@
-"""One running installation: its database, key, models and settings."""
+"""One installation: its database, key and settings."""
 
-import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass
-from threading import Semaphore
+from secrets import randbits
 
-from sqlalchemy import URL, Engine
+from sqlalchemy import URL, Engine, func, select
 from sqlalchemy.orm import Session, sessionmaker
 
-from app.biometrics.locator import Locator
-from app.biometrics.method import Runtime
-from app.biometrics.refusals import UnusablePhoto
-from app.biometrics.region import Modality, Region
-from app.biometrics.tensors import choose_device, tune_process
-from app.services.pipelines import Pipelines
+from app.errors import SetupError
+from app.services.action import Action
+from app.services.callers import SHELL, Caller
 from app.settings import Settings
 from app.store import database
+from app.store.database import Lock, be_patient, hold
 from app.store.embedded import embedded_postgres
-from app.store.gallery import Gallery
-from app.store.site_key import open_vault
-
-log = logging.getLogger(__name__)
+from app.store.site_key import Keyring, Secrets
+from app.store.tables import EventRow, SiteRow
 
 
-@dataclass(frozen=True)
-class Photo:
-    modality: Modality
-    data: bytes
-    cropped: bool
+def snapshots(engine: Engine) -> sessionmaker[Session]:
+    return sessionmaker(engine.execution_options(isolation_level="REPEATABLE READ"))
 
 
 class Site:
-    def __init__(self, settings: Settings, engine: Engine, runtime: Runtime) -> None:
-        self.settings, self.device = settings, runtime.device
+    def __init__(self, settings: Settings, engine: Engine) -> None:
+        self.settings, self.engine, self.keyring = settings, engine, Keyring(settings)
+        self.snapshot = snapshots(engine)  # for reading: all its queries see the same moment
         self._sessions = sessionmaker(engine, expire_on_commit=False)
-        self._snapshots = sessionmaker(engine.execution_options(isolation_level="REPEATABLE READ"))
-        with self.transaction() as session:
-            self.vault = open_vault(session, settings)
-        self.pipelines = Pipelines(self.vault, runtime)
-        self._locate = Locator(settings.model_dir)
-        self._cores = Semaphore(settings.workers)  # also bounds the memory that photos take
 
     def transaction(self) -> AbstractContextManager[Session]:
         """Commits on leaving, unless something was raised."""
         return self._sessions.begin()
 
-    def snapshot(self) -> Session:
-        """For reading: all its queries see the same moment."""
-        return self._snapshots()
+    @contextmanager
+    def action(
+        self, caller: Caller = SHELL, *, gallery: bool = False, long: bool = False
+    ) -> Iterator[Action]:
+        """A change, with its events.
 
-    def gallery(self, session: Session, version: str) -> Gallery:
-        return Gallery(session, self.vault, version)
+        One that touches samples, templates or sealed values locks the `gallery` first. Each then
+        takes its turn at once, which rules out deadlocks. A `long` one takes it only when it
+        records, and until then must touch no row that a door's decision does.
+        """
+        with self.transaction() as session:
+            if caller is SHELL:
+                be_patient(session)
+            if gallery:
+                hold(session, Lock.GALLERY)
+            action = Action(session, self.keyring, caller)
+            if not long:
+                _ = action.turn
+            yield action
 
-    def locate(self, photos: Sequence[Photo]) -> list[tuple[Modality, Region]]:
-        """Raise for the first unusable photo, saying which one it is."""
-        regions: list[tuple[Modality, Region]] = []
-        with self._cores:
-            for photo in photos:
-                try:
-                    region = self._locate(photo.data, photo.modality, cropped=photo.cropped)
-                except UnusablePhoto as refusal:
-                    index = sum(modality is photo.modality for modality, _ in regions)
-                    refusal.extras.update(field=photo.modality, index=index)
-                    raise
-                regions.append((photo.modality, region))
-        return regions
+    def rehearse(self) -> None:
+        """Raise if an event could not be written now, as on a full disk. Nothing is kept."""
+        with self.transaction() as session:
+            session.add(EventRow(seq=-randbits(62), at=func.now(), type="", data="", mac=b""))
+            session.flush()
+            session.rollback()
+
+    def secrets(self, session: Session) -> Secrets:
+        query = select(SiteRow.key_fingerprint, SiteRow.secrets)
+        if not ((row := session.execute(query).first()) and row.secrets):
+            raise SetupError("This database holds no site yet. Run `lintel serve`.")
+        return self.keyring.unlock(row.key_fingerprint, row.secrets)
 
 
 @contextmanager
@@ -85,15 +83,9 @@ def open_database(settings: Settings) -> Iterator[Engine]:
 
 
 @contextmanager
-def open_site(settings: Settings, *, refit: bool = False) -> Iterator[Site]:
-    """Bring the gallery to the configured methods, and yield the site with its models warm."""
-    runtime = Runtime(choose_device(settings.device), settings.model_dir)
-    tune_process()
-    log.info("Features are computed on %s", runtime.device)
-    methods = {Modality.PALM: settings.palm_method, Modality.PERIOCULAR: settings.periocular_method}
+def open_site(settings: Settings) -> Iterator[Site]:
     with open_database(settings) as engine:
-        site = Site(settings, engine, runtime)
-        for modality, method in methods.items():
-            with site.transaction() as session:
-                site.pipelines.activate(session, modality, method, refit=refit)
+        site = Site(settings, engine)
+        with site.transaction() as session:
+            site.keyring.open(session)
         yield site

@@ -2,39 +2,53 @@
 
 from enum import IntEnum
 from importlib.resources import files
+from typing import Any, cast
 
+import psycopg
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
-from sqlalchemy import URL, Connection, Engine, create_engine, func, make_url, select
-from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, func, make_url, select
 from sqlalchemy.orm import Session
 
 from app.errors import SetupError
 
-CONNECT_TIMEOUT_S = 5
-REQUEST_LOCK_TIMEOUT = "10s"
+# A database that vanishes from the network is noticed within these, rather than waited for.
+CONNECTION = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "keepalives_idle": 10}
+LOCK_TIMEOUT = "10s"  # a request gives up, rather than hang behind a key rotation or a restore
+# The database is away, busy, full or read-only. The same request may work later.
+FAULTS = (
+    *(exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError),
+    *(psycopg.OperationalError, psycopg.InterfaceError, psycopg.InternalError),
+)
 LOCK_SPACE = 0x4C494E54  # "LINT": keeps our advisory locks apart from other programs'
 
 
 class Lock(IntEnum):
     SETUP = 1  # migrating, and making the first keys
-    GALLERY = 2  # adding, erasing or re-embedding samples
+    GALLERY = 2  # changing samples or templates. It is taken before the site's row, never after
 
 
 def connect(url: str | URL) -> Engine:
     try:
         address = make_url(url)
-    except (ArgumentError, ValueError) as error:
+    except (exc.ArgumentError, ValueError) as error:
         example = "postgresql://user:password@host/database"
         raise SetupError(f"LINTEL_DATABASE_URL must look like {example}.") from error
-    return create_engine(
+    engine = create_engine(
         address.set(drivername="postgresql+psycopg"),
         pool_size=10,
         pool_pre_ping=True,
         hide_parameters=True,  # or an error's log line would hold names and vectors
-        connect_args={"connect_timeout": CONNECT_TIMEOUT_S},
+        connect_args=CONNECTION,
     )
+
+    @event.listens_for(engine, "connect")
+    def limit_waits(connection: psycopg.Connection[Any], _: object) -> None:
+        connection.execute(f"SET lock_timeout = '{LOCK_TIMEOUT}'; SET jit = off")
+        connection.commit()
+
+    return engine
 
 
 def hold(transaction: Session | Connection, lock: Lock) -> None:
@@ -42,22 +56,38 @@ def hold(transaction: Session | Connection, lock: Lock) -> None:
     transaction.execute(select(func.pg_advisory_xact_lock(LOCK_SPACE, int(lock))))
 
 
-def hold_gallery(session: Session) -> None:
-    """For a request. Re-embedding holds this lock for long, so give up rather than hang."""
-    session.execute(select(func.set_config("lock_timeout", REQUEST_LOCK_TIMEOUT, True)))
-    hold(session, Lock.GALLERY)
+def be_patient(transaction: Session | Connection) -> None:
+    """For work that nobody is waiting on at a door."""
+    transaction.execute(select(func.set_config("lock_timeout", "0", True)))
+
+
+def driver(session: Session) -> psycopg.Connection[Any]:
+    """The session's own connection, for what only psycopg can do."""
+    return cast(psycopg.Connection[Any], session.connection().connection.driver_connection)
+
+
+def one_query(engine: Engine, query: str, *values: object) -> list[tuple[Any, ...]]:
+    """Outside any transaction, which saves two round trips."""
+    with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+        return [tuple(row) for row in connection.exec_driver_sql(query, values)]
+
+
+def upgrade(connection: Connection, to: str = "head") -> None:
+    config = Config()
+    config.set_main_option("script_location", str(files("lintel_migrations")).replace("%", "%%"))
+    config.attributes["connection"] = connection
+    try:
+        command.upgrade(config, to)
+    except CommandError as error:
+        raise SetupError("A newer Lintel has written this data. Upgrade this one.") from error
 
 
 def migrate(engine: Engine) -> None:
-    config = Config()
-    config.set_main_option("script_location", str(files("lintel_migrations")).replace("%", "%%"))
     try:
         with engine.begin() as connection:
+            be_patient(connection)
             hold(connection, Lock.SETUP)
-            config.attributes["connection"] = connection
-            command.upgrade(config, "head")
-    except DBAPIError as error:
+            upgrade(connection)
+    except exc.DBAPIError as error:
         cause = str(error.orig).splitlines()[0]
         raise SetupError(f"Lintel needs Postgres with pgvector 0.7 or later: {cause}") from error
-    except CommandError as error:
-        raise SetupError("A newer Lintel has used this database. Upgrade this one.") from error

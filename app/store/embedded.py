@@ -1,13 +1,16 @@
 """A private Postgres in the data folder, for sites that do not run their own."""
 
+import logging
 import os
 import shlex
 import shutil
 import subprocess
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from threading import Event, Thread
 
 from filelock import FileLock, Timeout
 from sqlalchemy import URL
@@ -15,9 +18,18 @@ from sqlalchemy import URL
 from app.errors import SetupError
 from app.store.postgres_binaries import find_binaries
 
+log = logging.getLogger(__name__)
+
 USER = "lintel"
 PORT = 5432  # only names the socket: nothing listens on the network
-SOCKET_LINE = 4  # of postmaster.pid
+SOCKET_LINE, STATUS_LINE = 4, 7  # of postmaster.pid
+WATCH_INTERVAL_S, JOIN_TIMEOUT_S = 1, 60
+SETTINGS = {
+    "listen_addresses": "",
+    "port": PORT,
+    "shared_buffers": "512MB",  # taken only as it is used
+    "log_error_verbosity": "terse",  # the details of an error quote people's data
+}
 
 # Postgres refuses to run as root, and another user may be unable to enter the data folder. In a
 # user namespace it has an ordinary id and no privileges, but still owns root's files.
@@ -28,68 +40,95 @@ NOT_ROOT = ["unshare", "--user", "--map-user=65534", "--map-group=65534"]
 def embedded_postgres(data_dir: Path) -> Iterator[URL]:
     """Start it, and stop it afterwards. If another process is in charge of it, just connect."""
     data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-    cluster, in_charge = data_dir.resolve() / "postgres", FileLock(data_dir / "postgres.lock")
+    server, leaving = _Server(data_dir.resolve()), Event()
+
+    def watch() -> None:
+        while not leaving.wait(WATCH_INTERVAL_S):
+            if not _is_alive(server.cluster):
+                try:
+                    server.start()
+                except (SetupError, OSError) as error:
+                    log.error("%s", error)
+
+    watcher = Thread(target=watch, daemon=True)
     try:
-        in_charge.acquire(blocking=False)
-    except Timeout:
-        yield _url(cluster)
-        return
-    try:
-        with _running(cluster):
-            yield _url(cluster)
+        deadline = time.monotonic() + JOIN_TIMEOUT_S
+        while not server.start():
+            if time.monotonic() > deadline:
+                raise SetupError(f"Another Lintel is starting in {data_dir}. Try again.")
+            time.sleep(0.2)
+        watcher.start()
+        query = {"host": str(server.sockets), "port": str(PORT)}
+        yield URL.create("postgresql", USER, database="postgres", query=query)
     finally:
-        in_charge.release()
+        leaving.set()
+        if watcher.is_alive():
+            watcher.join()
+        server.stop()
 
 
-@contextmanager
-def _running(cluster: Path) -> Iterator[None]:
-    version = cluster / "PG_VERSION"
-    binaries = find_binaries(version.read_text().strip() if version.exists() else None)
-    if not version.exists():
-        _create(binaries, cluster)
-    control: list[str | Path] = [
-        binaries / "pg_ctl",
-        "--pgdata",
-        cluster,
-        "--wait",
-        "--timeout=600",
-    ]
-    if _answers(binaries, cluster):  # it outlived a killed server
-        _run([*control, "stop"])
-    _forget_reused_process_id(cluster)
-    log = cluster.parent / "postgres.log"
-    # Not in the data folder, whose path may be longer than a socket's can be.
-    with tempfile.TemporaryDirectory(prefix="lintel-") as sockets:
-        settings = {
-            "listen_addresses": "",
-            "port": PORT,
-            "unix_socket_directories": sockets,
-            "jit": "off",  # compiling takes longer than any of our queries
-            "log_error_verbosity": "terse",  # the details of an error quote people's data
-        }
+class _Server:
+    """Whoever holds the lock is in charge. If they go, another process takes over."""
+
+    def __init__(self, data_dir: Path) -> None:
+        self.cluster, self._log = data_dir / "postgres", data_dir / "postgres.log"
+        self._lock = FileLock(data_dir / "postgres.lock", thread_local=False)
+        self.sockets: Path | None = None  # not in the data folder, whose path may be too long
+
+    def start(self) -> bool:
+        """Whether it runs now, under this process or another."""
+        if not self._lock.is_locked:
+            with suppress(Timeout):
+                self._lock.acquire(blocking=False)
+        record = _record(self.cluster)
+        if _is_alive(self.cluster):  # under another process, or it outlived a killed one
+            ready = record[STATUS_LINE:] == ["ready"]
+            self.sockets = Path(record[SOCKET_LINE]) if ready else self.sockets
+            return ready
+        if not self._lock.is_locked:
+            return False
+        if not (self.cluster / "PG_VERSION").exists():
+            _create(find_binaries(None), self.cluster)
+        if record and Path("/proc", record[0]).exists():  # another program has that id now
+            (self.cluster / "postmaster.pid").unlink()
+        self.sockets = self.sockets or Path(tempfile.mkdtemp(prefix="lintel-"))
+        self.sockets.mkdir(mode=0o700, exist_ok=True)
+        if self.sockets.lstat().st_uid != os.geteuid():
+            raise SetupError(f"Another user has taken {self.sockets}. Restart Lintel.")
+        settings = {**SETTINGS, "unix_socket_directories": self.sockets}
         options = shlex.join(f"--{name}={value}" for name, value in settings.items())
-        try:
-            _run([*control, "start", "--log", log, "--options", options], hint=f" See {log}.")
-            yield
-        finally:
-            if _answers(binaries, cluster):
-                _run([*control, "stop"])
+        self._control("start", "--log", self._log, "--options", options)
+        return True
+
+    def stop(self) -> None:
+        if self._lock.is_locked:
+            try:
+                if _is_alive(self.cluster):
+                    self._control("stop")
+                if self.sockets:
+                    shutil.rmtree(self.sockets, ignore_errors=True)
+            finally:
+                self._lock.release()
+
+    def _control(self, *arguments: str | Path) -> None:
+        binaries = find_binaries((self.cluster / "PG_VERSION").read_text().strip())
+        command: list[str | Path] = [binaries / "pg_ctl", "--pgdata", self.cluster]
+        _run([*command, "--wait", "--timeout=600", *arguments], hint=f" See {self._log}.")
 
 
-def _answers(binaries: Path, cluster: Path) -> bool:
-    """Ask the socket: after a reboot, the recorded process id may be any other program's."""
-    if not (sockets := _sockets(cluster)):
+def _record(cluster: Path) -> list[str]:
+    try:
+        return [line.strip() for line in (cluster / "postmaster.pid").read_text().splitlines()]
+    except FileNotFoundError:
+        return []
+
+
+def _is_alive(cluster: Path) -> bool:
+    """After a reboot the recorded process id may be any program's, so look where that works."""
+    try:
+        return Path("/proc", _record(cluster)[0], "cwd").readlink() == cluster
+    except (OSError, IndexError):
         return False
-    command = [str(binaries / "pg_isready"), "--quiet", f"--host={sockets}", f"--port={PORT}"]
-    return subprocess.run([*command, f"--username={USER}", "--dbname=postgres"]).returncode < 2
-
-
-def _forget_reused_process_id(cluster: Path) -> None:
-    """Postgres will not start while another program has the process id that it last recorded."""
-    record = cluster / "postmaster.pid"
-    with suppress(OSError, IndexError):
-        if Path("/proc", record.read_text().split()[0], "cwd").readlink() != cluster:
-            record.unlink()
 
 
 def _create(binaries: Path, cluster: Path) -> None:
@@ -110,17 +149,3 @@ def _run(command: list[str | Path], hint: str = "") -> None:
             hint = " Run Lintel as an ordinary user, or set LINTEL_DATABASE_URL."
         cause = result.stderr.strip().partition("\n")[0]
         raise SetupError(f"The embedded Postgres failed ({cause}).{hint}")
-
-
-def _sockets(cluster: Path) -> str | None:
-    try:
-        return (cluster / "postmaster.pid").read_text().splitlines()[SOCKET_LINE]
-    except (FileNotFoundError, IndexError):
-        return None
-
-
-def _url(cluster: Path) -> URL:
-    if not (sockets := _sockets(cluster)):
-        raise SetupError(f"Another Lintel is starting in {cluster.parent}. Try again.")
-    query = {"host": sockets, "port": str(PORT)}
-    return URL.create("postgresql", USER, database="postgres", query=query)

@@ -2,82 +2,118 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 from uuid import UUID
 
 import numpy as np
-from sqlalchemy import LargeBinary, Select, func, insert, null, select
+from sqlalchemy import text
 from sqlalchemy.orm import Session
 
+from app.biometrics.image import Floats
 from app.biometrics.matching.matchers import Matcher
 from app.biometrics.method import Template, stack
-from app.store.tables import SampleRow, TemplateRow
+from app.stopwatch import stage
+from app.store import sketches
+from app.store.database import driver
 from app.store.vault import Vault
 
 Entry = tuple[UUID, Template]  # a person, and one of their templates
+Owner = tuple[UUID, UUID]  # a sample, and its person
 
 HALFVEC_HEADER_BYTES = 4
+EXACT_UP_TO = 20_000  # templates; past that, scanning sketches first is quicker
+
+_SELECT = """
+    SELECT person_id, sample_id, partial, halfvec_send(vector), {detail} FROM templates
+    WHERE version = %(version)s AND {condition}"""
+_NEXT_SLOT = text("SELECT coalesce(max(slot) + 1, 0) FROM templates WHERE version = :version")
+_COLUMNS = "version, sample_id, person_id, slot, partial, vector, detail"
 
 
-@dataclass(frozen=True)
+@dataclass
 class Gallery:
+    """Writers hold `Lock.GALLERY`."""
+
     session: Session
     vault: Vault
     version: str
+    size: int = 0
+    may_sketch: bool = False  # its vectors have length 1, and no part that all of them share
 
-    def add(self, samples: Sequence[SampleRow], templates: Sequence[Template]) -> None:
-        vectors = self.vault.rotate(stack(templates))
-        rows = [
-            {
-                "version": self.version,
-                "sample_id": sample.id,
-                "person_id": sample.person_id,
-                "partial": one.partial,
-                "vector": vector,
-                "detail": self._sealed(one.detail, sample),
-            }
-            for sample, one, vector in zip(samples, templates, vectors, strict=True)
-        ]
-        self.session.execute(insert(TemplateRow), rows)
-
-    def size(self) -> int:
-        query = select(func.count()).where(TemplateRow.version == self.version)
-        return self.session.execute(query).scalar_one()
+    def add(self, owners: Sequence[Owner], templates: Sequence[Template]) -> None:
+        first = self.session.execute(_NEXT_SLOT, {"version": self.version}).scalar_one()
+        rows = zip(owners, templates, self.vault.rotate(stack(templates)), strict=True)
+        with (
+            driver(self.session).cursor() as cursor,
+            cursor.copy(f"COPY templates ({_COLUMNS}) FROM STDIN (FORMAT binary)") as copy,
+        ):
+            copy.set_types(["text", "uuid", "uuid", "int4", "bool", "bytea", "bytea"])
+            for slot, (owner, one, vector) in enumerate(rows, first):
+                sealed = self.vault.seal(one.detail, self._place(*owner)) if one.detail else None
+                halves = (len(vector) << 16).to_bytes(4) + vector.astype(">f2").tobytes()
+                copy.write_row((self.version, *owner, slot, one.partial, halves, sealed))
+        self.size += len(owners)
 
     def nearest(
-        self, probe: Template, count: int, matcher: Matcher = Matcher.COSINE
+        self, vectors: Floats, count: int, matcher: Matcher, *, whole_people: bool
     ) -> list[Entry]:
-        """An exact search."""
-        vector, column = self.vault.rotate(probe.vector), TemplateRow.vector
-        euclidean = matcher is Matcher.EUCLIDEAN
-        distance = column.l2_distance(vector) if euclidean else column.cosine_distance(vector)
-        # Sorting ids alone keeps Postgres from unpacking the vector and detail of every row.
-        found = select(TemplateRow.sample_id).where(TemplateRow.version == self.version)
-        found = found.order_by(distance).limit(count)
-        return self._entries(self._columns().where(TemplateRow.sample_id.in_(found)))
+        with stage("shortlist"):
+            rotated = self.vault.rotate(vectors)
+            values: dict[str, Any] = {f"v{n}": _literal(one) for n, one in enumerate(rotated)}
+            sketched = self.may_sketch and self.size > EXACT_UP_TO
+            if sketched := sketched and vectors.shape[1] >= sketches.BITS:
+                slots = sketches.likely_slots(driver(self.session), self.version, rotated)
+                values["slots"] = f"{{{','.join(map(str, slots))}}}"
+            query = _nearest(len(vectors), matcher is Matcher.EUCLIDEAN, sketched, whole_people)
+            return self._entries(query, count=count, **values)
 
     def of_people(self, people: Collection[UUID], *, details: bool = True) -> list[Entry]:
-        return self._entries(self._columns(details).where(TemplateRow.person_id.in_(people)))
+        return self._entries(_select("person_id = ANY(%(people)s)", details), people=list(people))
 
-    def _columns(self, details: bool = True) -> Select[*tuple[Any, ...]]:
-        vector = func.halfvec_send(TemplateRow.vector, type_=LargeBinary)  # far quicker than text
-        detail = TemplateRow.detail if details else null()
-        query = select(TemplateRow.person_id, TemplateRow.sample_id, TemplateRow.partial)
-        return query.add_columns(vector, detail).where(TemplateRow.version == self.version)
+    def of_samples(self, samples: Collection[UUID]) -> dict[Owner, Template]:
+        rows = self._rows(_select("sample_id = ANY(%(samples)s)"), samples=list(samples))
+        return {(row[1], row[0]): one for row, one in zip(rows, self._templates(rows), strict=True)}
 
-    def _entries(self, query: Select[*tuple[Any, ...]]) -> list[Entry]:
-        if not (rows := self.session.connection().execute(query).all()):
+    def _entries(self, query: str, **values: Any) -> list[Entry]:
+        rows = self._rows(query, **values)
+        return [(row[0], one) for row, one in zip(rows, self._templates(rows), strict=True)]
+
+    def _rows(self, query: str, **values: Any) -> list[tuple[Any, ...]]:
+        """In binary, since vectors and details would take far longer to read as text."""
+        values["version"] = self.version
+        return driver(self.session).execute(query, values, binary=True).fetchall()
+
+    def _templates(self, rows: list[tuple[Any, ...]]) -> list[Template]:
+        if not rows:
             return []
-        halves = [np.frombuffer(row[3], ">f2", offset=HALFVEC_HEADER_BYTES) for row in rows]
-        vectors = self.vault.unrotate(np.stack(halves).astype(np.float32))
-        entries = []
-        for (person, sample, partial, _, sealed), vector in zip(rows, vectors, strict=True):
-            detail = self.vault.open(sealed, self._place(sample, person)) if sealed else b""
-            entries.append((person, Template(vector, detail, partial)))
-        return entries
-
-    def _sealed(self, detail: bytes, sample: SampleRow) -> bytes | None:
-        return self.vault.seal(detail, self._place(sample.id, sample.person_id)) if detail else None
+        halves = np.frombuffer(b"".join(row[3] for row in rows), ">f2").reshape(len(rows), -1)
+        vectors = self.vault.unrotate(halves[:, HALFVEC_HEADER_BYTES // 2 :].astype(np.float32))
+        return [
+            Template(
+                one, self.vault.open(sealed, self._place(sample, who)) if sealed else b"", part
+            )
+            for (who, sample, part, _, sealed), one in zip(rows, vectors, strict=True)
+        ]
 
     def _place(self, sample: UUID, person: UUID) -> str:
         return f"{self.version} template {sample} of person {person}"
+
+
+def _literal(vector: Floats) -> str:
+    return ("[" + "%.5g," * len(vector))[:-1] % tuple(vector.tolist()) + "]"
+
+
+def _select(condition: str, details: bool = True) -> str:
+    return _SELECT.format(detail="detail" if details else "NULL", condition=condition)
+
+
+@cache
+def _nearest(vectors: int, euclidean: bool, sketched: bool, whole_people: bool) -> str:
+    """Sorting ids alone keeps Postgres from unpacking the detail of every row."""
+    operator, column = "<->" if euclidean else "<=>", "person_id" if whole_people else "sample_id"
+    distances = ", ".join(f"vector {operator} %(v{n})s::halfvec" for n in range(vectors))
+    among = "AND slot = ANY(%(slots)s::integer[])" if sketched else ""
+    return _select(f"""{column} = ANY(ARRAY(
+        SELECT {column} FROM templates WHERE version = %(version)s {among}
+        ORDER BY least({distances}) LIMIT %(count)s))""")

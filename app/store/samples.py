@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 from io import BytesIO
-from uuid import UUID, uuid4
+from uuid import UUID
 
 import numpy as np
 from PIL import Image
 from safetensors.numpy import load, save
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select, true
 from sqlalchemy.orm import Session, undefer
 
 from app.biometrics.image import decode
-from app.biometrics.region import Modality, Region
+from app.biometrics.region import Region
 from app.store.tables import SampleRow
 from app.store.vault import Vault
 
@@ -19,7 +19,7 @@ JPEG_QUALITY = 97
 PAGE = 64  # regions read at a time
 
 
-def new_sample(vault: Vault, person_id: UUID, modality: Modality, region: Region) -> SampleRow:
+def packed(region: Region) -> bytes:
     jpeg = BytesIO()
     Image.fromarray(region.pixels).save(jpeg, "JPEG", quality=JPEG_QUALITY, subsampling="4:4:4")
     arrays: dict[str, np.ndarray] = {
@@ -28,25 +28,33 @@ def new_sample(vault: Vault, person_id: UUID, modality: Modality, region: Region
         "headroom": np.array([region.headroom], np.float32),
         "landmarks": np.ascontiguousarray(region.landmarks, np.float32),
     }
-    sample = SampleRow(id=uuid4(), person_id=person_id, modality=modality)
-    sample.region = vault.seal(save(arrays), _place(sample))
-    return sample
+    return save(arrays)
+
+
+def jpeg_of(vault: Vault, sample: SampleRow) -> bytes:
+    return load(vault.open(sample.region, place_of(sample)))["jpeg"].tobytes()
 
 
 def region_of(vault: Vault, sample: SampleRow) -> Region:
-    arrays = load(vault.open(sample.region, _place(sample)))
+    arrays = load(vault.open(sample.region, place_of(sample)))
     pixels = decode(arrays["jpeg"].tobytes())
     return Region(pixels, arrays["unit"].item(), arrays["landmarks"], arrays["headroom"].item())
 
 
-def pages(session: Session, modality: Modality) -> Iterator[list[SampleRow]]:
-    """Every sample of a modality, in the random order of their ids."""
+def page(session: Session, *conditions: ColumnElement[bool], after: UUID | None) -> list[SampleRow]:
+    """Samples with their regions, in the random order of their ids."""
     query = select(SampleRow).options(undefer(SampleRow.region)).order_by(SampleRow.id).limit(PAGE)
-    query = rest = query.where(SampleRow.modality == modality)
-    while page := list(session.scalars(rest)):
-        yield page
-        rest = query.where(SampleRow.id > page[-1].id)
+    return list(
+        session.scalars(query.where(*conditions, SampleRow.id > after if after else true()))
+    )
 
 
-def _place(sample: SampleRow) -> str:
+def pages(session: Session, *conditions: ColumnElement[bool]) -> Iterator[list[SampleRow]]:
+    after = None
+    while rows := page(session, *conditions, after=after):
+        after = rows[-1].id
+        yield rows
+
+
+def place_of(sample: SampleRow) -> str:
     return f"region {sample.id} of person {sample.person_id}"

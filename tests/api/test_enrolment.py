@@ -3,7 +3,7 @@ from uuid import uuid4
 
 from app.biometrics.region import Modality
 from tests.client import problem
-from tests.photos import face, hand, palm
+from tests.photos import encode, face, hand, palm
 
 
 def test_one_unusable_photo_stores_none_of_the_request(client):
@@ -37,9 +37,8 @@ def test_a_third_palm_is_refused_unless_overridden(client):
 
 
 def test_eyes_under_the_contradiction_score_are_refused(client, monkeypatch):
-    with client.site.snapshot() as session:
-        pipeline = client.site.pipelines.active(session, Modality.PERIOCULAR)
-    # The shipped score is so lenient that about half of all strangers pass it, these two included.
+    pipeline = client.pipeline(Modality.PERIOCULAR)
+    # The shipped score is so lenient that many strangers pass it, these two included.
     stricter = pipeline.calibration.model_copy(update={"contradiction": 0.4})
     monkeypatch.setattr(pipeline, "calibration", stricter)
     person = client.enrol("e1", periocular=[face(0), face(0, 1)])
@@ -56,3 +55,27 @@ def test_a_person_has_at_most_twenty_samples(client):
 def test_samples_need_a_person(client):
     response = client.samples(uuid4(), palm=[palm(1)], cropped=True)
     assert problem(response) == (404, "person_not_found")
+
+
+def test_a_named_hand_must_be_that_hand(client):
+    def add(number, side):
+        return client.samples(person, palm=[palm(number, 1)], cropped=True, hand=side)
+
+    person = client.enrol("e1", palm=[palm(1)], cropped=True, hand="left")
+    assert problem(add(2, "left")) == problem(add(1, "right")) == (409, "inconsistent_sample")
+    added = [add(1, "left").json(), add(2, "right").json()]
+    assert [one["samples"][0]["hand"] for one in added] == ["left", "right"]
+
+
+def test_a_retry_with_its_idempotency_key_creates_nothing_twice(client):
+    def twice(url, **request):
+        first, second = (client.http.post(url, headers=key, **request).json() for _ in range(2))
+        assert first == second
+        return first
+
+    key, body = {"Idempotency-Key": "k"}, {"name": "N", "consent": {"method": "written"}}
+    person = twice("/v1/people", json=body | {"external_id": "e1"})["id"]
+    twice(f"/v1/people/{person}/samples", files={"palm": encode(hand(1))})
+    assert len(client.sql("TABLE samples")) == 1
+    other = client.http.post("/v1/people", headers=key, json=body | {"external_id": "e2"})
+    assert problem(other) == (422, "idempotency_key_reused")

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.client import eventually
 from tests.photos import face, palm
 
 
@@ -51,7 +52,9 @@ def test_a_fitted_projection_is_a_stored_version_of_its_own(start):
         for number in range(10):
             client.enrol(f"e{number}", palm=[palm(number, n) for n in range(10)], cropped=True)
         unfitted = palm_version(client)
-    with start(refit=True, **method) as client:
+    with start(**method) as client:
+        client.ok("POST", "site/reembed")
+        eventually(lambda: palm_version(client) != unfitted)
         fitted = palm_version(client)
         before = client.identify(palm=[palm(4, 11)], cropped=True)
     with start(**method) as client:

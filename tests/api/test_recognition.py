@@ -2,9 +2,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from app.biometrics.method import Lack
 from app.biometrics.region import Modality
 from tests.client import problem
 from tests.photos import face, hand, masked, palm, strip, sunglasses
+from tests.scores import alone
 
 
 @pytest.fixture
@@ -56,10 +58,9 @@ def test_a_strip_that_ends_below_the_brows_still_matches_its_owner_alone(client)
     client.enrol("e0", periocular=[strip(0)[46:]], cropped=True)
     assert client.who(periocular=[face(0, 1)]) == "e0"
     assert client.who(periocular=[face(1)]) == "no_match"
-    with client.site.snapshot() as session:
-        pipeline = client.site.pipelines.active(session, Modality.PERIOCULAR)
+    calibration = client.pipeline(Modality.PERIOCULAR).calibration
     (best,) = client.identify(periocular=[face(0, 1)])["candidates"]
-    stricter = pipeline.calibration.false_match_rates(best["similarity"], False, cut_off=True)
+    stricter = alone(calibration, best["similarity"], Lack.BROWS)
     assert best["risk"] / stricter == pytest.approx(1)
 
 

@@ -6,18 +6,19 @@ from scipy.spatial.distance import cdist
 from scipy.stats import norm
 from sklearn.svm import SVC
 
-from app.biometrics.matching.calibration import Calibration, fit_curve, safest
+from app.biometrics.matching.calibration import fit_curve, safest
 from app.biometrics.matching.decision import Decision, Evidence, Likeness, decide
 from app.biometrics.matching.matchers import (
     SVM_PENALTY,
     best_per_person,
     nearness,
-    pooled_per_person,
+    pooled,
     svm_gamma,
     svm_scores,
 )
-from app.biometrics.method import cosines
+from app.biometrics.method import Lack, cosines
 from app.biometrics.region import Modality
+from tests.scores import alone, plain
 
 PALM, EYES = Modality
 CURVE = fit_curve(np.tanh(np.random.default_rng(0).normal(0.1, 0.1, 200_000)))
@@ -46,8 +47,9 @@ def test_nearness_is_minus_the_euclidean_distance():
 
 
 def test_pooling_favours_two_good_samples_over_one():
-    pooled = pooled_per_person(np.array([[0.5, 0.52, 0.5, -0.5]]), np.array([0, 1, 0, 1]), 0.1)
-    np.testing.assert_allclose(pooled, [[0.5 + 0.1 * np.log(2), 0.52]], atol=1e-4)
+    scores, whole = np.array([0.5, 0.52, 0.5, 0.9]), np.array([True, True, True, False])
+    found = pooled(scores, np.eye(4), np.array([0, 1, 0, 0]), whole)
+    np.testing.assert_allclose(found, [(0.5 + 0.5**0.5) / 2, 0.52, (0.5 + 0.5**0.5) / 2, 0.9], 1e-5)
 
 
 def test_a_person_scores_as_their_best_sample():
@@ -57,7 +59,7 @@ def test_a_person_scores_as_their_best_sample():
 @pytest.mark.parametrize("rate", [1e-1, 1e-3, 1e-5, 1e-8])
 def test_a_fitted_curve_recovers_a_known_tail(rate):
     score = np.tanh(norm.isf(rate, 0.1, 0.1))
-    stated = Calibration(whole=CURVE, contradiction=0).false_match_rates(score, False)
+    stated = alone(plain(CURVE), score)
     assert rate / 2 < stated < rate * 2
 
 
@@ -65,16 +67,14 @@ def test_a_fitted_curve_recovers_a_known_tail(rate):
 def test_a_higher_score_is_never_riskier_and_the_safest_curve_never_bolder(one, other):
     wider = fit_curve(np.tanh(np.random.default_rng(0).normal(0, 0.15, 5000)))
     scores = sorted([one, other])
-    low, high = Calibration(whole=CURVE, contradiction=0).false_match_rates(scores, False)
-    safe = Calibration(whole=safest([CURVE, wider]), contradiction=0).false_match_rates(
-        scores, False
-    )
+    low, high = alone(plain(CURVE), scores)
+    safe = alone(plain(safest([CURVE, wider])), scores)
     assert 1 >= low >= high > 0
     assert (safe >= np.array([low, high]) * 0.999).all()
 
 
 def test_one_eye_never_matches_without_a_curve_of_its_own():
-    assert Calibration(whole=CURVE, contradiction=0).false_match_rates(0.99, True) == 1
+    assert alone(plain(CURVE), 0.99, Lack.AN_EYE) == 1
 
 
 @pytest.mark.parametrize(

@@ -16,13 +16,15 @@ from app.biometrics.region import Modality
 from app.errors import LintelError, SetupError
 from app.settings import Settings
 from tests.photos import encode, palm, strip
+from tests.scores import alone
 
-MODELS = Settings().model_dir
+SETTINGS = Settings()
+MODELS = SETTINGS.model_dir
 
 
 def pipeline(modality, method="default", device="cpu"):
     return Pipeline(
-        shipped_recipe(modality, method, MODELS), Runtime(torch.device(device), MODELS), None
+        shipped_recipe(modality, method, SETTINGS), Runtime(torch.device(device), MODELS), None
     )
 
 
@@ -44,7 +46,7 @@ def palms():
 
 @pytest.mark.parametrize("modality", Modality)
 def test_the_shipped_weights_have_their_calibration(modality):
-    assert shipped_calibration(shipped_recipe(modality, "default", MODELS).version)
+    assert shipped_calibration(shipped_recipe(modality, "default", SETTINGS).version)
 
 
 def test_the_shipped_weights_stay_under_15_mb():
@@ -75,16 +77,18 @@ def test_alignment_finds_a_badly_cut_palm_and_not_a_stranger(locate, palms, pers
         [locate(encode(p), Modality.PALM, cropped=True) for p in photos]
     )
     calibration = shipped_calibration(palms.recipe.version)
-    mate, stranger = calibration.false_match_rates(palms.compare(probe, gallery), False)
+    mate, stranger = alone(calibration, palms.compare(probe, gallery))
     assert mate < 1e-6 < stranger  # a match at the default risk, among 1,000 templates
 
 
 def test_options_and_fits_change_the_version_but_spelling_does_not():
     def version(method):
-        return shipped_recipe(Modality.PALM, method, MODELS).version
+        return shipped_recipe(Modality.PALM, method, SETTINGS).version
 
     assert version("ihol") == version("ihol:cell=16") != version("ihol:cell=8")
-    fitted = replace(shipped_recipe(Modality.PALM, "ihol", MODELS), fitted={"mean": torch.ones(2)})
+    fitted = replace(
+        shipped_recipe(Modality.PALM, "ihol", SETTINGS), fitted={"mean": torch.ones(2)}
+    )
     assert fitted.version != version("ihol")
 
 
@@ -93,7 +97,7 @@ def test_options_and_fits_change_the_version_but_spelling_does_not():
 )
 def test_a_wrong_method_is_told_what_is_right(method, cause):
     with pytest.raises(LintelError, match=cause):
-        shipped_recipe(Modality.PALM, method, MODELS)
+        shipped_recipe(Modality.PALM, method, SETTINGS)
 
 
 def test_a_damaged_model_is_never_run(tmp_path, monkeypatch):

@@ -1,46 +1,17 @@
 """The real command, with its embedded Postgres."""
 
-import os
 import re
 import signal
 import socket
 import subprocess
-import sys
-from contextlib import contextmanager
 from pathlib import Path
 
-import httpx
 import pytest
 
-from tests.client import Client
+from tests.cli.command import run, server
 from tests.photos import encode, hand
 
-LINTEL = Path(sys.executable).with_name("lintel")
 README = Path(__file__).parents[2] / "README.md"
-
-
-def run(*arguments, **settings):
-    environment = {**os.environ, **settings}
-    return subprocess.run([LINTEL, *arguments], env=environment, capture_output=True, text=True)
-
-
-@contextmanager
-def server(folder, stop=signal.SIGTERM):
-    """Yields the URL, and the key if one was shown."""
-    command = [LINTEL, "serve", "--port", "0", "--data-dir", folder]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            line, key = process.stdout.readline(), None
-            if line.startswith("Admin key"):
-                key, line = line.split()[-1], process.stdout.readline()
-            yield line.split()[-1], key
-        finally:
-            process.send_signal(stop)
-
-
-def connected(url, key):
-    headers = {"Authorization": f"Bearer {key}"}
-    return Client(httpx.Client(base_url=url, headers=headers, trust_env=False, timeout=60))
 
 
 def test_the_readme_leads_to_a_match_that_survives_a_kill_and_a_lost_key(tmp_path):
@@ -51,18 +22,19 @@ def test_the_readme_leads_to_a_match_that_survives_a_kill_and_a_lost_key(tmp_pat
         one for one in re.findall(r"```sh\n(.*?)```", README.read_text(), re.S) if "curl" in one
     )
 
-    with server(folder, stop=signal.SIGKILL) as (url, key):
+    with server(folder, stop=signal.SIGKILL) as first:
+        url, key = first.url, first.key
         script = script.replace("http://127.0.0.1:8000", url).replace("lintel_...", key)
         shell = subprocess.run(
             ["bash", "-ec", script], cwd=tmp_path, capture_output=True, text=True
         )
-    with server(folder) as (url, shown_again):
+    with server(folder) as second:
         assert '"decision":"match"' in shell.stdout
-        assert shown_again is None
-        assert connected(url, key).who(palm=[hand(1, 2)]) == "1001"
+        assert second.key is None
+        assert second.client(key).who(palm=[hand(1, 2)]) == "1001"
         new_key = run("new-admin-key", "--data-dir", folder).stdout.strip()
-        assert connected(url, key).http.get("/v1/people").status_code == 401
-        assert connected(url, new_key).who(palm=[hand(1, 3)]) == "1001"
+        assert second.client(key).http.get("/v1/people").status_code == 401
+        assert second.client(new_key).who(palm=[hand(1, 3)]) == "1001"
     assert not (folder / "postgres" / "postmaster.pid").exists()
     assert folder.stat().st_mode & 0o077 == 0
 

@@ -22,35 +22,41 @@ def test_the_migrations_build_the_tables_that_the_code_expects(client):
 
 def test_nothing_readable_is_stored(client, locate):
     client.enrol("e1", palm=[hand(1)])
-    with client.site.snapshot() as session:
-        pipeline = client.site.pipelines.active(session, Modality.PALM)
-    (template,) = pipeline.describe([locate(encode(hand(1)), Modality.PALM, cropped=False)])
+    (template,) = client.pipeline(Modality.PALM).describe(
+        [locate(encode(hand(1)), Modality.PALM, cropped=False)]
+    )
     ((region, detail, vector),) = client.sql(
         "SELECT region, detail, vector::real[] FROM samples, templates"
     )
     assert b"JFIF" not in region
     assert template.detail[:32] not in detail
     assert abs(np.dot(vector, template.vector)) < 0.3
-    assert all(
-        KEY.encode() not in digest for (digest,) in client.sql("SELECT digest FROM api_keys")
-    )
+    assert all(KEY.encode() not in digest for (digest,) in client.sql("SELECT digest FROM keys"))
 
 
 def test_the_region_is_kept_in_colour_with_its_landmarks_but_not_the_photo(client, locate):
     client.enrol("e1", periocular=[face(0)])
     with client.site.snapshot() as session:
-        kept = region_of(client.site.vault, session.scalars(select(SampleRow)).one())
+        kept = region_of(
+            client.site.secrets(session).vault, session.scalars(select(SampleRow)).one()
+        )
     made = locate(encode(face(0)), Modality.PERIOCULAR, cropped=False)
     assert kept.pixels.size < face(0).size / 5
     assert np.abs(kept.pixels.astype(int) - made.pixels).mean() < 2
     np.testing.assert_allclose(kept.landmarks, made.landmarks, atol=1e-3)
 
 
-def test_a_probe_writes_nothing(client):
+def test_a_probe_leaves_only_its_event_and_its_mark(client):
+    def rows():
+        return {
+            name: len(client.sql(f"TABLE {name}"))
+            for name in set(Base.metadata.tables) - {"tallies"}
+        }
+
     client.enrol("e1", palm=[palm(1)], cropped=True)
-    ((before,),) = client.sql("SELECT pg_current_xact_id()::text::bigint")
+    before = rows()
     assert client.who(palm=[palm(1, 1)], cropped=True) == "e1"
-    assert client.sql("SELECT pg_current_xact_id()::text::bigint") == [(before + 1,)]
+    assert rows() == before | {"events": before["events"] + 1, "marks": 2}
 
 
 def test_a_missing_or_wrong_key_stops_the_start_and_none_is_made(start, tmp_path):

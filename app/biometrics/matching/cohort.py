@@ -27,7 +27,7 @@ def normalised(scores: ArrayLike, kinds: ArrayLike, labels: Labels, templates: i
     """(probes, shortlist) scores -> what they would be on an ordinary site.
 
     `templates` is the size of the gallery that the shortlist is the top of. Only comparisons of
-    one kind form a cohort. The result is NaN where there are too few of them, or where the score is.
+    one kind form a cohort. The result is NaN where they are too few, or the score is NaN.
     """
     z, kinds = fisher(scores), np.asarray(kinds)
     result, present = np.full(z.shape, np.nan), ~np.isnan(z)
@@ -44,4 +44,4 @@ def normalised(scores: ArrayLike, kinds: ArrayLike, labels: Labels, templates: i
         spread = SPREAD + WIDENING * np.maximum(others - SPREAD * expected, LEAST_LIFT)
         enough = (best > -10).sum(1, keepdims=True) > MIN_PEOPLE
         np.copyto(result, expected + (z - others) / spread, where=members & enough)
-    return np.tanh(SPREAD * result)
+    return np.asarray(np.tanh(SPREAD * result))

@@ -22,6 +22,7 @@ from app.biometrics.matching.matchers import (
 )
 from app.biometrics.method import Lack, Template, stack
 from app.biometrics.pipeline import Pipeline
+from app.stopwatch import stage
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,8 @@ def weigh(
     if not gallery:
         return Evidence(modality, searched, {})
     people, labels, templates = _numbered(gallery)
-    similarities, lacks = similarities_of(pipeline, probe, templates, labels)
+    with stage("re-rank"):
+        similarities, lacks = similarities_of(pipeline, probe, templates, labels)
     rates, measured_to = np.ones(len(people)), 0.0
     if calibration := pipeline.calibration:
         each = calibration.false_match_rates(
@@ -94,8 +96,10 @@ def _numbered(
     return list(numbers), labels, [template for _, template in gallery]
 
 
-def rank(photos: Sequence[Evidence[Person]], matcher: Matcher, count: int) -> list[Candidate[Person]]:
-    """The best `count`: by the SVM if it was asked for, else by risk, and by score where risk ties."""
+def rank(
+    photos: Sequence[Evidence[Person]], matcher: Matcher, count: int
+) -> list[Candidate[Person]]:
+    """The best `count`: by the SVM if it was asked for, else by risk and then by score."""
     ranked = []
     for person in dict.fromkeys(person for photo in photos for person in photo.people):
         seen = [photo.people[person] for photo in photos if person in photo.people]

@@ -88,7 +88,9 @@ class AlignedLines(Method):
         blocks = (histograms - self._projection.mean).view(len(histograms), GRID, GRID, -1)
         padded = functional.pad(blocks, (0, 0, 2, 2, 2, 2))
         moved = [padded[:, 2 + y : 2 + y + GRID, 2 + x : 2 + x + GRID] for y, x in VIEWS]
-        return functional.normalize(torch.stack(moved, 1).flatten(2) @ self._projection.matrix, dim=2)
+        return functional.normalize(
+            torch.stack(moved, 1).flatten(2) @ self._projection.matrix, dim=2
+        )
 
 
 def _smooth_patterns() -> Projection:

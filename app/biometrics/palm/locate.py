@@ -1,6 +1,7 @@
 """From a photo of a hand, or a ready-cut palm, to a checked region."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import cast
 
 import cv2
@@ -10,7 +11,7 @@ from torch import Tensor
 
 from app.biometrics import quality
 from app.biometrics.geometry import Window, grey, inside
-from app.biometrics.image import Floats, Pixels
+from app.biometrics.image import Pixels
 from app.biometrics.palm.filters import PALM_PX
 from app.biometrics.palm.hand import FINGERTIPS, Hand, HandFinder
 from app.biometrics.refusals import UnusablePhoto
@@ -85,7 +86,7 @@ def _cut(image: Pixels, hand: Hand) -> Region:
     landmarks = window.from_image(hand.landmarks)
     if (np.abs(landmarks[FINGERTIPS] - side / 2).max(1) < unit / 2).sum() >= 2:
         raise UnusablePhoto("hand_closed")
-    outline: Floats = np.array([[-1, -1], [-1, 1], [1, -1], [1, 1]], np.float32) * 0.45 * unit
-    if not inside(image, window.to_image(outline + side / 2)):
+    outline = replace(window, size=(unit, unit)).outline
+    if not inside(image, middle + (outline - middle) * np.float32(0.9)):
         raise UnusablePhoto("out_of_frame")
-    return Region(window.cut(image), unit, landmarks)
+    return Region(window.cut(image), unit, landmarks, outline=outline)

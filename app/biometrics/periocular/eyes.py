@@ -57,7 +57,8 @@ def cut_band(image: Pixels, eyes: Eyes) -> Region:
     centre = eyes.middle + eyes.up * (eyes.spacing * (BAND_ABOVE - BAND_BELOW) / 2)
     window = Window(centre, eyes.angle, eyes.spacing / unit, size)
     headroom = float(eyes.middle[1]) / eyes.spacing
-    return Region(window.cut(image), unit, window.from_image(eyes.corners), headroom)
+    corners = window.from_image(eyes.corners)
+    return Region(window.cut(image), unit, corners, headroom, outline=window.outline)
 
 
 def eye_patches(band: Region, margin_px: int = 0) -> Pixels:

@@ -19,7 +19,7 @@ from app.biometrics.tensors import as_batch
 from app.biometrics.weights import Weights, loaded, part
 
 PARTS = ("network", "hog", "gender")
-CROWD_FOCUS, CROWD_SHARE = 20.0, 0.7  # more of either lowers strangers' scores, and mates' too
+CROWD_FOCUS, CROWD_SHARE = 20.0, 0.5  # more of either lowers strangers' scores, and mates' too
 MIN_HEADROOM = 0.45  # eye spacings above the eyes: with less, the brows are cut off
 BROWLESS_TOP_PX = 34  # of a patch: a quarter of a spacing above the eye
 _LACKS = (Lack.NOTHING, Lack.BROWS), (Lack.AN_EYE, Lack.AN_EYE | Lack.BROWS)
@@ -104,7 +104,9 @@ class FusedEyes(Method):
     def describe(self, regions: Sequence[Region]) -> list[Template]:
         return [
             Template(one.vector, one.detail + second.tobytes(), one.partial)
-            for one, second in zip(self.describe_probes(regions), self._browless(regions), strict=True)
+            for one, second in zip(
+                self.describe_probes(regions), self._browless(regions), strict=True
+            )
         ]
 
     def lacks(self, template: Template) -> Lack:

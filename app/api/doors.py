@@ -1,0 +1,134 @@
+"""Doors."""
+
+from datetime import datetime
+from typing import Annotated, Any
+from uuid import UUID
+
+from pydantic import BaseModel, Field
+from sqlalchemy.orm import Session
+
+from app.api.fields import Change, CreatedIds, Named, Strict
+from app.api.guard import CurrentCaller, CurrentSite, also_for, guarded_router
+from app.api.problems import documented
+from app.biometrics.matching.matchers import Matcher
+from app.services import budget, doors, overview, rows
+from app.services.callers import Mode, Role
+from app.services.site import Site
+from app.store.tables import MAX_CLAIM_FAILURES, MAX_FAILURES, SLOWED_INTERVAL_S, DoorRow
+from app.text import Text
+
+router = guarded_router("doors", "/v1/doors")
+AUDITORS = also_for(Role.AUDITOR)
+
+Risk = Annotated[float, Field(ge=1e-12, le=0.1, description="False accepts per attempt.")]
+Failures = Annotated[int, Field(ge=1, le=1000)]
+Seconds = Annotated[int, Field(ge=1, le=60)]
+
+
+class NewDoor(Strict):
+    name: Text = Field(examples=["Main entrance"])
+    mode: Mode
+    everyone: bool = Field(default=False, description="Admit everybody, in a group or not.")
+    risk: Risk | None = Field(default=None, description="Null: the server's, for the mode.")
+    cropped: bool = Field(default=False, description="Its photos are ready-cut regions.")
+    mirrored: bool = Field(default=False, description="Its camera gives a mirror image.")
+    matcher: Matcher = Matcher.COSINE
+    rankings: bool = Field(default=False, description="Its key may see `candidates`.")
+    max_failures: Failures = Field(
+        default=MAX_FAILURES, description="In a minute; then it is slowed."
+    )
+    slowed_interval_s: Seconds = Field(
+        default=SLOWED_INTERVAL_S, description="Between tries, while slowed."
+    )
+    max_claim_failures: Failures = Field(
+        default=MAX_CLAIM_FAILURES, description="In 5 minutes, for one badge."
+    )
+
+
+class DoorChange(Change):
+    clearable = ("risk",)
+
+    name: Text | None = None
+    mode: Mode | None = None
+    everyone: bool | None = None
+    risk: Risk | None = None
+    cropped: bool | None = None
+    mirrored: bool | None = None
+    matcher: Matcher | None = None
+    rankings: bool | None = None
+    max_failures: Failures | None = None
+    slowed_interval_s: Seconds | None = None
+    max_claim_failures: Failures | None = None
+
+
+class Door(NewDoor, Named):
+    risk_per_attempt: float
+    risk_per_hour: float = Field(description="If strangers tried as fast as the door lets them.")
+    risk_extrapolated: bool = Field(description="The level is finer than the data could show.")
+    last_seen_at: datetime | None
+    created_at: datetime
+
+
+class DoorWithKey(Door):
+    key: str = Field(description="Shown only now.")
+
+
+class Doors(BaseModel):
+    items: list[Door]
+
+
+@router.post("", status_code=201)
+def create_door(
+    site: CurrentSite, caller: CurrentCaller, ids: CreatedIds, body: NewDoor
+) -> DoorWithKey:
+    with site.action(caller) as action:
+        row, key = doors.create(action, ids.of("door"), **body.model_dump())
+        return DoorWithKey(**_described(site, action.session, [row])[0], key=key)
+
+
+@router.get("", openapi_extra=AUDITORS)
+def list_doors(site: CurrentSite) -> Doors:
+    with site.snapshot() as session:
+        return Doors(
+            items=[Door(**one) for one in _described(site, session, doors.listed(session))]
+        )
+
+
+@router.get("/{door_id}", responses=documented(404), openapi_extra=AUDITORS)
+def get_door(site: CurrentSite, door_id: UUID) -> Door:
+    with site.snapshot() as session:
+        return Door(**_described(site, session, [rows.get(session, DoorRow, door_id)])[0])
+
+
+@router.patch("/{door_id}", responses=documented(404))
+def change_door(site: CurrentSite, caller: CurrentCaller, door_id: UUID, body: DoorChange) -> Door:
+    with site.action(caller) as action:
+        row = doors.update(action, door_id, **body.changes())
+        return Door(**_described(site, action.session, [row])[0])
+
+
+@router.post("/{door_id}/key", status_code=201, responses=documented(404))
+def replace_door_key(site: CurrentSite, caller: CurrentCaller, door_id: UUID) -> DoorWithKey:
+    """Revoke the door's keys at once, and make a new one."""
+    with site.action(caller) as action:
+        key, row = doors.replace_key(action, door_id), rows.get(action.session, DoorRow, door_id)
+        return DoorWithKey(**_described(site, action.session, [row])[0], key=key)
+
+
+@router.delete("/{door_id}", status_code=204, responses=documented(404))
+def delete_door(site: CurrentSite, caller: CurrentCaller, door_id: UUID) -> None:
+    with site.action(caller) as action:
+        doors.delete(action, door_id)
+
+
+def _described(site: Site, session: Session, found: list[DoorRow]) -> list[dict[str, Any]]:
+    pipelines = overview.pipelines(session)
+    return [
+        {
+            **{name: getattr(row, name) for name in Door.model_fields if hasattr(row, name)},
+            "risk_per_attempt": budget.risk_of(row, site.settings),
+            "risk_per_hour": budget.risk_per_hour(row, site.settings),
+            "risk_extrapolated": budget.is_extrapolated(row, site.settings, pipelines),
+        }
+        for row in found
+    ]

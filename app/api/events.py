@@ -1,0 +1,66 @@
+"""The event log."""
+
+from typing import Annotated
+from uuid import UUID
+
+from fastapi import Query
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel, Field
+
+from app.api.fields import Moment, Strict
+from app.api.guard import CurrentSite, also_for, guarded_router
+from app.services import audit, events
+from app.services.action import Event
+from app.services.callers import Role
+from app.text import Text
+
+router = guarded_router("events")
+AUDITORS = also_for(Role.AUDITOR)
+
+
+class EventFilter(Strict):
+    type: Event | None = None
+    outcome: Text | None = None
+    door_id: UUID | None = None
+    person_id: UUID | None = None
+    since: Moment | None = None
+    until: Moment | None = None
+
+
+class EventQuery(EventFilter):
+    cursor: int | None = Field(default=None, ge=1, le=2**53, description="A `next_cursor`.")
+    limit: int = Field(default=50, ge=1, le=1000)
+
+
+class Events(BaseModel):
+    items: list[events.Entry] = Field(description="Newest first.")
+    next_cursor: str | None
+
+
+@router.get("/events", openapi_extra=AUDITORS)
+def list_events(site: CurrentSite, query: Annotated[EventQuery, Query()]) -> Events:
+    filters = query.model_dump(exclude={"cursor", "limit"})
+    with site.snapshot() as session:
+        found = events.page(session, before=query.cursor, limit=query.limit + 1, **filters)
+    cursor = str(found[-2].seq) if len(found) > query.limit else None
+    return Events(items=found[: query.limit], next_cursor=cursor)
+
+
+@router.get(
+    "/events.csv",
+    response_class=StreamingResponse,
+    responses={200: {"content": {"text/csv": {}}}},
+    openapi_extra=AUDITORS,
+)
+def export_events(site: CurrentSite, query: Annotated[EventFilter, Query()]) -> StreamingResponse:
+    headers = {"Content-Disposition": 'attachment; filename="events.csv"'}
+    return StreamingResponse(events.as_csv(site, **query.model_dump()), 200, headers, "text/csv")
+
+
+@router.get("/audit", openapi_extra=AUDITORS)
+def verify_audit(
+    site: CurrentSite,
+    head: Annotated[Text | None, Query(description="The `head` of an earlier answer.")] = None,
+) -> audit.Verdict:
+    """Check the whole chain."""
+    return audit.verify(site, head)

@@ -1,0 +1,70 @@
+"""Groups: which doors their members may pass, and when."""
+
+from typing import Annotated
+from uuid import UUID
+
+from pydantic import BaseModel, Field
+
+from app.api.fields import Change, Ids, Named, Strict
+from app.api.guard import CurrentCaller, CurrentSite, also_for, guarded_router
+from app.api.problems import documented
+from app.services import doors
+from app.services.access import Hours
+from app.services.callers import Role
+from app.text import Text
+
+router = guarded_router("doors", "/v1/groups")
+
+Week = Annotated[
+    list[Hours] | None,
+    Field(max_length=50, description="In the site's time zone. Null: always. Empty: never."),
+]
+
+
+class NewGroup(Strict):
+    name: Text = Field(examples=["Office staff"])
+    doors: Ids = Field(default=[])
+    hours: Week = None
+
+
+class GroupChange(Change):
+    clearable = ("hours",)
+
+    name: Text | None = None
+    doors: Ids | None = None
+    hours: Week = None
+
+
+class Group(Named):
+    doors: list[Named]
+    hours: Week
+
+
+class Groups(BaseModel):
+    items: list[Group]
+
+
+@router.post("", status_code=201, responses=documented(404, 409))
+def create_group(site: CurrentSite, caller: CurrentCaller, body: NewGroup) -> Group:
+    with site.action(caller) as action:
+        return Group.model_validate(doors.create_group(action, **body.model_dump()))
+
+
+@router.get("", openapi_extra=also_for(Role.ENROLLER, Role.AUDITOR))
+def list_groups(site: CurrentSite) -> Groups:
+    with site.snapshot() as session:
+        return Groups(items=[Group.model_validate(row) for row in doors.groups(session)])
+
+
+@router.patch("/{group_id}", responses=documented(404, 409))
+def change_group(
+    site: CurrentSite, caller: CurrentCaller, group_id: UUID, body: GroupChange
+) -> Group:
+    with site.action(caller) as action:
+        return Group.model_validate(doors.update_group(action, group_id, **body.changes()))
+
+
+@router.delete("/{group_id}", status_code=204, responses=documented(404))
+def delete_group(site: CurrentSite, caller: CurrentCaller, group_id: UUID) -> None:
+    with site.action(caller) as action:
+        doors.delete_group(action, group_id)

@@ -1,0 +1,71 @@
+"""Importing from a browser or a program: first a plan, then one call a person."""
+
+from typing import Annotated, Literal
+
+from fastapi import File, UploadFile
+from pydantic import Field, Json
+
+from app.api.fields import Strict
+from app.api.guard import CurrentCaller, CurrentModels, CurrentSite, also_for, guarded_router
+from app.biometrics.region import Modality
+from app.errors import InvalidRequest, NotFound
+from app.services import overview
+from app.services.callers import Role
+from app.services.importing import plans
+from app.services.importing.entries import Entry, Plan, Result, Source
+from app.services.importing.importer import Importer
+from app.text import Text
+
+router = guarded_router("people", "/v1/import")
+ENROLLERS = also_for(Role.ENROLLER)
+
+
+class PlanForm(Strict):
+    table: UploadFile | None = Field(default=None, description="A CSV file.")
+    listing: UploadFile | None = Field(default=None, description="Or `person/photo`, one a line.")
+    consent: Text | None = None
+    modality: Modality | None = None
+    encoding: Text = "utf-8"
+    dates: Literal["dmy", "mdy"] | None = None
+
+
+class PersonForm(Strict):
+    entry: Json[Entry] = Field(description="One of the plan's entries.")
+    photos: list[UploadFile] = Field(
+        default=[], description="Its photos in order; an empty file for one that is missing."
+    )
+    cropped: bool = False
+    dry_run: bool = False
+
+
+@router.post("/plan", openapi_extra=ENROLLERS)
+def plan_import(site: CurrentSite, form: Annotated[PlanForm, File()]) -> Plan:
+    """Read a table or a list of files. Nothing is stored."""
+    with site.snapshot() as session:
+        zone = overview.policy(session).time_zone
+    choices = plans.Choices(form.consent, form.modality, form.encoding, form.dates, zone)
+    if form.table:
+        return plans.from_table(form.table.file.read(), choices)
+    if form.listing:
+        return plans.from_folder(
+            form.listing.file.read().decode(errors="replace").split("\n"), choices
+        )
+    raise InvalidRequest("invalid_request", "Attach a `table` or a `listing`.")
+
+
+@router.post("/person", openapi_extra=ENROLLERS)
+def import_person(
+    models: CurrentModels, caller: CurrentCaller, form: Annotated[PersonForm, File()]
+) -> Result:
+    """Add the person and each usable photo. Doing it again changes nothing."""
+    if len(form.photos) != len(form.entry.photos):
+        raise InvalidRequest("invalid_request", "Attach one file for each of the entry's photos.")
+    files = iter(form.photos)
+
+    def read(source: Source) -> bytes:
+        if data := next(files).file.read():
+            return data
+        raise NotFound("photo_not_found", "The file is missing, or empty.")
+
+    importer = Importer(models, caller, cropped=form.cropped, dry_run=form.dry_run)
+    return next(importer.run([form.entry], read))

@@ -1,0 +1,78 @@
+"""API keys. A door's key is made with its door."""
+
+from datetime import datetime, timedelta
+from typing import Literal, Self
+from uuid import UUID
+
+from pydantic import BaseModel, Field
+
+from app.api.fields import Moment, Named, Strict
+from app.api.guard import CurrentCaller, CurrentSite, also_for, guarded_router
+from app.api.problems import documented
+from app.services import keys
+from app.services.callers import Role
+from app.store.tables import KeyRow
+from app.text import Text
+
+router = guarded_router("keys", "/v1/keys")
+
+
+class NewKey(Strict):
+    name: Text = Field(description="Who or what will hold it.", examples=["Reception"])
+    role: Literal["admin", "enroller", "auditor"]
+    expires_at: Moment | None = None
+
+
+class Rotation(Strict):
+    overlap_s: int = Field(
+        default=0, ge=0, le=30 * 86400, description="The old key's last seconds."
+    )
+
+
+class Key(Named):
+    role: Role
+    door_id: UUID | None
+    expires_at: datetime | None
+    revoked_at: datetime | None
+    created_at: datetime
+
+
+class ShownKey(Key):
+    key: str = Field(description="Shown only now.")
+
+    @classmethod
+    def of(cls, row: KeyRow, key: str) -> Self:
+        return cls(**Key.model_validate(row).model_dump(), key=key)
+
+
+class Keys(BaseModel):
+    items: list[Key]
+
+
+@router.post("", status_code=201)
+def create_key(site: CurrentSite, caller: CurrentCaller, body: NewKey) -> ShownKey:
+    with site.action(caller) as action:
+        made = keys.create(action, role=Role(body.role), name=body.name, expires_at=body.expires_at)
+        return ShownKey.of(*made)
+
+
+@router.get("", openapi_extra=also_for(Role.AUDITOR))
+def list_keys(site: CurrentSite) -> Keys:
+    with site.snapshot() as session:
+        return Keys(items=[Key.model_validate(row) for row in keys.listed(session)])
+
+
+@router.post("/{key_id}/rotate", status_code=201, responses=documented(404))
+def rotate_key(
+    site: CurrentSite, caller: CurrentCaller, key_id: UUID, body: Rotation | None = None
+) -> ShownKey:
+    """Make a key of the same role, door and lifetime, and end this one."""
+    overlap = timedelta(seconds=body.overlap_s if body else 0)
+    with site.action(caller) as action:
+        return ShownKey.of(*keys.rotate(action, key_id, overlap))
+
+
+@router.delete("/{key_id}", status_code=204, responses=documented(404, 409))
+def revoke_key(site: CurrentSite, caller: CurrentCaller, key_id: UUID) -> None:
+    with site.action(caller) as action:
+        keys.revoke(action, key_id)

@@ -1,0 +1,76 @@
+"""A person's samples."""
+
+from datetime import datetime
+from typing import Annotated
+from uuid import UUID
+
+from fastapi import File, Response
+from pydantic import BaseModel, Field
+
+from app.api.fields import CreatedIds, FromRow, Photos
+from app.api.guard import CurrentCaller, CurrentModels, CurrentSite, also_for, guarded_router
+from app.api.problems import documented
+from app.biometrics.region import Modality
+from app.services import enrolment, privacy
+from app.services.callers import Role
+from app.services.enrolment import Hand
+from app.store.samples import jpeg_of
+
+router = guarded_router("people", "/v1/people/{person_id}/samples")
+ENROLLERS = also_for(Role.ENROLLER)
+
+
+class NewSamples(Photos):
+    hand: Hand | None = Field(default=None, description="Whose palms these are.")
+    override: bool = Field(
+        default=False, description="Accept a duplicate or inconsistent sample. For admins."
+    )
+
+
+class Sample(FromRow):
+    id: UUID
+    modality: Modality
+    hand: Hand | None
+    created_at: datetime
+
+
+class Samples(BaseModel):
+    samples: list[Sample]
+
+
+@router.post("", status_code=201, responses=documented(404, 409), openapi_extra=ENROLLERS)
+def add_samples(
+    models: CurrentModels,
+    caller: CurrentCaller,
+    ids: CreatedIds,
+    person_id: UUID,
+    form: Annotated[NewSamples, File()],
+) -> Samples:
+    """Enrol all of the photos, or none of them."""
+    photos = form.photos()
+    new = [ids.of(person_id, number) for number in range(len(photos))]
+    added = enrolment.enrol(
+        models, caller, person_id, photos, new, hand=form.hand, override=form.override
+    )
+    return Samples(samples=[Sample.model_validate(row) for row in added])
+
+
+@router.get(
+    "/{sample_id}/image",
+    response_class=Response,
+    responses={200: {"content": {"image/jpeg": {}}}, **documented(404)},
+    openapi_extra=ENROLLERS,
+)
+def get_sample_image(site: CurrentSite, person_id: UUID, sample_id: UUID) -> Response:
+    """The region that is kept."""
+    with site.snapshot() as session:
+        sample = privacy.sample_of(session, person_id, sample_id)
+        return Response(jpeg_of(site.secrets(session).vault, sample), media_type="image/jpeg")
+
+
+@router.delete("/{sample_id}", status_code=204, responses=documented(404), openapi_extra=ENROLLERS)
+def erase_sample(
+    site: CurrentSite, caller: CurrentCaller, person_id: UUID, sample_id: UUID
+) -> None:
+    with site.action(caller, gallery=True) as action:
+        privacy.erase_sample(action, person_id, sample_id)

@@ -1,0 +1,60 @@
+"""Telling a copy of an earlier photo from the next frame of a live camera.
+
+Saving a photo again adds faint noise and moves nothing. Between two frames a living subject moves,
+and even a pixel's movement changes the parts with edges far more.
+"""
+
+import hashlib
+from dataclasses import dataclass
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from app.biometrics.geometry import grey
+from app.biometrics.image import Floats, Pixels
+
+TILES, CELLS = 8, 4  # along the photo's side, and along a tile's
+SUMS = 4  # kept of each tile's 16 cells, and modulo 32 grey levels: too few to make a picture of
+STEPS_PER_LEVEL = 8
+MARK_BYTES = TILES**2 * SUMS
+EDGE_LEVELS = 50  # tiles with this much contrast count most
+# Grey levels by which a copy's cells may differ: JPEG's noise at quality 40, averaged over a cell.
+NOISE_LEVELS, NOISE_PIXEL_LEVELS = 0.15, 8.0
+
+
+@dataclass(frozen=True)
+class Glimpse:
+    """A photo at 32x32, which lives only as long as its request."""
+
+    tiles: Floats  # (64, 16)
+    cell_px: float
+
+    @classmethod
+    def of(cls, image: Pixels) -> "Glimpse":
+        side = TILES * CELLS
+        cells = cv2.resize(grey(image).astype(np.float32), (side, side), None, 0, 0, cv2.INTER_AREA)
+        tiles = cells.reshape(TILES, CELLS, TILES, CELLS).swapaxes(1, 2).reshape(TILES**2, -1)
+        return cls(np.asarray(tiles, np.float32), (image.shape[0] * image.shape[1]) ** 0.5 / side)
+
+    def mark(self, key: bytes) -> bytes:
+        sums = np.einsum("tsc,tc->ts", _patterns(key), self.tiles)
+        return bytes((sums * STEPS_PER_LEVEL).round().astype(np.int64).astype(np.uint8))
+
+    def copies(self, marks: bytes, key: bytes) -> bool:
+        """Whether it is a copy of any of the photos whose marks are given, end to end."""
+        theirs = np.frombuffer(marks, np.uint8).reshape(-1, MARK_BYTES)
+        apart = (theirs - np.frombuffer(self.mark(key), np.uint8)).view(np.int8).astype(np.float32)
+        variances = self.tiles.var(1) + 1e-3
+        weights = (variances / (variances + EDGE_LEVELS**2) ** 2).repeat(SUMS)
+        levels = np.sqrt(apart**2 @ (weights / weights.sum())) / STEPS_PER_LEVEL
+        return bool((levels < NOISE_LEVELS + NOISE_PIXEL_LEVELS / self.cell_px).any())
+
+
+@lru_cache(maxsize=4)
+def _patterns(key: bytes) -> Floats:
+    """Of length 1, and blind to a tile's mean. From SHAKE, which no library upgrade changes."""
+    stream = hashlib.shake_256(b"marks" + key).digest(MARK_BYTES * CELLS**2)
+    patterns = np.frombuffer(stream, np.uint8).reshape(TILES**2, SUMS, -1).astype(np.float32)
+    patterns -= patterns.mean(2, keepdims=True)
+    return np.asarray(patterns / np.linalg.norm(patterns, axis=2, keepdims=True))

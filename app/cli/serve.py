@@ -1,0 +1,98 @@
+"""`lintel serve`, and `lintel demo`."""
+
+import gc
+import logging
+import socket
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from app.cli.local import DataDir, settings_for
+from app.errors import SetupError
+
+if TYPE_CHECKING:
+    from app.services.models import Models
+    from app.settings import Settings
+
+Port = Annotated[int, typer.Option(min=0, max=65535)]
+
+
+def serve(
+    port: Port = 8000,
+    host: Annotated[str, typer.Option(help="0.0.0.0 opens it to the network.")] = "127.0.0.1",
+    data_dir: DataDir = None,
+) -> None:
+    """Run the service."""
+    _run(settings_for(data_dir), host, port)
+
+
+def demo(
+    port: Port = 8000,
+    photos: Annotated[Path, typer.Option(help="Where to put photos to try.")] = Path("lintel-demo"),
+) -> None:
+    """Run a throwaway site with generated palms, to try everything without a camera."""
+    from app.services.demo import furnish
+    from app.settings import Settings
+
+    def prepare(models: "Models") -> None:
+        door_key = furnish(models, photos)
+        print(f"All people and palms here are synthetic. Photos to try are in {photos}.")
+        print(f"The demo door's key: {door_key}")
+
+    with tempfile.TemporaryDirectory(prefix="lintel-demo-") as folder:
+        # Nothing of a real site's settings, and above all not its database.
+        settings = Settings.model_construct(data_dir=Path(folder), model_dir=Settings().model_dir)
+        _run(settings, "127.0.0.1", port, prepare)
+
+
+def _run(
+    settings: "Settings", host: str, port: int, prepare: Callable[["Models"], None] | None = None
+) -> None:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:  # first, so that a port in use cannot cost a new site the one showing of its key
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        raise SetupError(f"Cannot listen on port {port}: {error.strerror}.") from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    address = "localhost" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+    url = f"http://{address}:{listener.getsockname()[1]}"
+
+    import uvicorn
+
+    from app.api.main import create_api
+    from app.services import keys, sessions
+    from app.services.reembedding import open_models
+    from app.services.site import open_site
+
+    _log_as_json(logging.WARNING if prepare else logging.INFO)
+    with listener, open_site(settings) as site, open_models(site) as models:
+        api, given = create_api(models), settings.admin_key
+        first = keys.ensure_admin_key(site, given.get_secret_value() if given else None)
+        if first and not given:
+            print(f"Admin key, shown only now: {first[1]}", flush=True)
+            print(f"Sign in, once: {url}/#link={sessions.new_link(site, first[0].id)}")
+        if prepare:
+            prepare(models)
+        print(f"Lintel is at {url}", flush=True)
+        gc.freeze()  # or each full collection would walk all of torch, while somebody waits
+        config = uvicorn.Config(
+            api, log_config=None, access_log=False, timeout_graceful_shutdown=20
+        )
+        uvicorn.Server(config).run([listener])
+
+
+def _log_as_json(level: int) -> None:
+    from pythonjsonlogger.json import JsonFormatter
+
+    from app.api.observation import add_request_id
+
+    logging.getLogger("app").setLevel(level)
+    logging.getLogger("procrastinate").setLevel(logging.ERROR)
+    for handler in logging.getLogger().handlers:
+        handler.addFilter(add_request_id)
+        names = {"levelname": "level", "name": "logger"}
+        fields = ["levelname", "name", "message"]
+        handler.setFormatter(JsonFormatter(fields, rename_fields=names, timestamp=True))

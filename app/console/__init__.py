@@ -1,0 +1,1 @@
+"""The pages: the console, the door page and the API viewer."""

@@ -1,0 +1,50 @@
+"""What an import asks for, person by person, and what became of it."""
+
+from typing import Literal
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+
+from app.biometrics.region import Modality
+from app.services.enrolment import Hand
+from app.text import Text
+
+
+class Source(BaseModel):
+    path: str
+    modality: Modality
+    hand: Hand | None = None
+
+
+class Entry(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    line: int | None = Field(default=None, description="In the table.")
+    external_id: Text
+    name: Text
+    consent: Text
+    badges: list[Text] = Field(default=[], max_length=20)
+    groups: list[Text] = Field(default=[], max_length=100, description="By name.")
+    visitor: bool = False
+    valid_from: AwareDatetime | None = None
+    valid_until: AwareDatetime | None = None
+    photos: list[Source] = Field(default=[], max_length=40)
+
+
+class Refusal(BaseModel):
+    line: int | None
+    external_id: str
+    photo: str | None = Field(default=None, description="Null unless only this photo was refused.")
+    code: str
+    detail: str
+
+
+class Plan(BaseModel):
+    entries: list[Entry] = []
+    refusals: list[Refusal] = []
+    ignored_columns: list[str] = []
+
+
+class Result(BaseModel):
+    person: Literal["created", "existing", "refused"]
+    samples_added: int = 0
+    refusals: list[Refusal] = []

@@ -1,0 +1,172 @@
+"""Carrying out an import. Each person is one transaction, and doing one again changes nothing."""
+
+import hashlib
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from uuid import UUID
+
+from sqlalchemy import ColumnElement, exists, select
+
+from app.biometrics.region import Modality
+from app.errors import Conflict, InvalidRequest, LintelError, NotFound
+from app.evaluation.memory import MemoryIndex
+from app.services import enrolment, people
+from app.services.action import Action
+from app.services.callers import Caller
+from app.services.cores import Urgency
+from app.services.enrolment import Prepared
+from app.services.importing.entries import Entry, Refusal, Result, Source
+from app.services.models import Models, Photo
+from app.store.tables import (
+    BadgeRow,
+    Base,
+    GroupRow,
+    MembershipRow,
+    PersonRow,
+    RevocationRow,
+    SampleRow,
+)
+
+Reader = Callable[[Source], bytes]
+
+
+@dataclass
+class _Ready:
+    entry: Entry
+    photos: list[tuple[Source, Prepared]] = field(default_factory=list)
+    refusals: list[Refusal] = field(default_factory=list)
+
+    def refuse(self, error: LintelError, photo: Source | None = None) -> None:
+        refusal = Refusal(
+            line=self.entry.line,
+            external_id=self.entry.external_id,
+            photo=photo.path if photo else None,
+            code=error.code,
+            detail=error.detail,
+        )
+        self.refusals.append(refusal)
+
+
+class Importer:
+    def __init__(self, models: Models, caller: Caller, *, cropped: bool, dry_run: bool) -> None:
+        self._models, self._caller, self._cropped, self._dry_run = models, caller, cropped, dry_run
+        # What a dry run would have stored by now, so that it refuses what a real run will.
+        self._rehearsed = {modality: MemoryIndex[UUID]([], []) for modality in Modality}
+        self._rehearsed_badges: set[str] = set()
+
+    def run(self, entries: Iterable[Entry], read: Reader) -> Iterator[Result]:
+        """Photos are worked on ahead, on all cores, but stored in order, so runs end alike."""
+        workers, ahead = self._models.site.settings.workers, deque[Future[_Ready]]()
+        with ThreadPoolExecutor(workers) as pool:
+            for entry in entries:
+                ahead.append(pool.submit(self._prepare, entry, read))
+                if len(ahead) > 2 * workers:
+                    yield self._store(ahead.popleft().result())
+            while ahead:
+                yield self._store(ahead.popleft().result())
+
+    def _prepare(self, entry: Entry, read: Reader) -> _Ready:
+        ready, site = _Ready(entry), self._models.site
+        for source in entry.photos:
+            try:
+                data = read(source)
+                with site.snapshot() as session:
+                    name = site.secrets(session).digest(
+                        entry.external_id, hashlib.sha256(data).hexdigest()
+                    )
+                    sample_id = UUID(name[:32], version=4)
+                    stored = session.scalar(select(exists().where(SampleRow.id == sample_id)))
+                if not (stored or any(one.id == sample_id for _, one in ready.photos)):
+                    photo = Photo(source.modality, data, self._cropped)
+                    with self._models.cores.one(Urgency.BACKGROUND):
+                        (one,) = enrolment.prepare(self._models, [photo], [sample_id], source.hand)
+                    ready.photos.append((source, one))
+            except LintelError as error:
+                if error.status >= 500:
+                    raise
+                ready.refuse(error, source)
+        return ready
+
+    def _store(self, ready: _Ready) -> Result:
+        try:
+            with self._models.site.action(self._caller, gallery=True) as action:
+                person, created = self._person(action, ready.entry)
+                added = [one for one in ready.photos if self._added(action, person, ready, *one)]
+                if created and ready.entry.photos and not added:
+                    raise InvalidRequest("no_usable_photo", "None of their photos could be used.")
+                if added:
+                    enrolment.record(action, person.id, [one for _, one in added], imported=True)
+                if self._dry_run:
+                    self._rehearsed_badges.update(ready.entry.badges)
+                    for source, one in added:
+                        self._rehearsed[source.modality].add([person.id], [one.template])
+                    action.session.rollback()
+        except LintelError as error:
+            if error.status >= 500:
+                raise
+            ready.refuse(error)
+            return Result(person="refused", refusals=ready.refusals)
+        state = "created" if created else "existing"
+        return Result(person=state, samples_added=len(added), refusals=ready.refusals)
+
+    def _person(self, action: Action, entry: Entry) -> tuple[PersonRow, bool]:
+        """An import adds. It changes nothing else, and brings back nothing that was revoked."""
+        session, digest = action.session, action.turn.secrets.digest
+        named = select(GroupRow.name, GroupRow.id).where(GroupRow.name.in_(entry.groups))
+        groups = dict(session.execute(named).all()) if entry.groups else {}
+        if unknown := [name for name in entry.groups if name not in groups]:
+            raise NotFound("group_not_found", f"There is no group named {unknown[0]!r}.")
+        if self._rehearsed_badges & set(entry.badges):
+            raise Conflict("badge_taken", "Somebody else already has one of those badges.")
+        person = session.scalar(select(PersonRow).filter_by(external_id=entry.external_id))
+        if not person:
+            if _revoked(action, RevocationRow.other == digest(entry.external_id), PersonRow):
+                raise Conflict(
+                    "erased_before", "Somebody with this id was erased. Add them singly."
+                )
+            fields = entry.model_dump(exclude={"line", "consent", "groups", "photos"})
+            made = people.create(
+                action, consent_method=entry.consent, groups=groups.values(), **fields
+            )
+            return made, True
+        if entry.name not in (person.name, entry.external_id):
+            raise Conflict("name_differs", "Somebody with another name already has this id.")
+
+        def fresh(table: type[BadgeRow | MembershipRow], other: object) -> bool:
+            theirs = (RevocationRow.subject == person.id) & (RevocationRow.other == str(other))
+            return not _revoked(action, theirs, table)
+
+        badges = [one.code for one in person.badges]
+        badges += [code for code in entry.badges if fresh(BadgeRow, digest(code))]
+        joined = [one.id for one in person.groups]
+        joined += [one for one in groups.values() if fresh(MembershipRow, one)]
+        return people.update(action, person.id, badges=badges, groups=joined), False
+
+    def _added(
+        self, action: Action, person: PersonRow, ready: _Ready, source: Source, one: Prepared
+    ) -> bool:
+        if action.session.get(SampleRow, one.id):  # by another run, meanwhile
+            return False
+        try:
+            if _revoked(action, RevocationRow.subject == one.id, SampleRow):
+                raise Conflict("erased_before", "This photo's sample was erased.")
+            if self._dry_run:
+                pipeline = self._models.active(action.session, source.modality)[0]
+                index, risk = (
+                    self._rehearsed[source.modality],
+                    self._models.site.settings.identify_risk,
+                )
+                if doubt := enrolment.duplicate(pipeline, index, person.id, one.template, risk):
+                    raise doubt
+            enrolment.add(self._models, action, person, one)
+        except Conflict as error:
+            ready.refuse(error, source)
+            return False
+        return True
+
+
+def _revoked(action: Action, which: ColumnElement[bool], table: type[Base]) -> bool:
+    found = exists().where(which, RevocationRow.kind == table.__tablename__)
+    return bool(action.session.scalar(select(found)))

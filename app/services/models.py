@@ -1,0 +1,150 @@
+"""The models that serve a site: they find regions in photos, and follow the active version."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from threading import Lock
+from typing import NamedTuple
+from uuid import UUID
+
+import numpy as np
+from sqlalchemy.orm import Session
+
+from app.biometrics.image import decode
+from app.biometrics.locator import Locator
+from app.biometrics.method import Runtime
+from app.biometrics.pipeline import Pipeline
+from app.biometrics.recipe import Recipe, family_of
+from app.biometrics.refusals import UnusablePhoto
+from app.biometrics.region import Modality, Region
+from app.biometrics.replay import Glimpse
+from app.biometrics.tensors import choose_device, tune_process
+from app.errors import InvalidRequest, LintelError, SetupError
+from app.services.cores import Cores
+from app.services.replicas import Replicas
+from app.services.site import Site
+from app.stopwatch import stage
+from app.store import recipes
+from app.store.database import driver
+from app.store.gallery import Gallery
+from app.store.tables import PipelineRow
+from app.store.vault import Vault
+
+log = logging.getLogger(__name__)
+
+_STATE = """
+    SELECT modality, version, calibration_id, size, generation, key_fingerprint, secrets
+    FROM pipelines, site WHERE active"""
+
+
+class NoPhoto(InvalidRequest):
+    def __init__(self) -> None:
+        super().__init__("no_photo", "Attach a file as `palm` or as `periocular`.")
+
+
+@dataclass(frozen=True)
+class Photo:
+    modality: Modality
+    data: bytes
+    cropped: bool = False
+    mirrored: bool = False
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """All that is kept of a photo while its request lasts."""
+
+    modality: Modality
+    region: Region
+    glimpse: Glimpse
+    size: tuple[int, int]  # width and height
+
+
+class State(NamedTuple):
+    version: str
+    calibration_id: UUID | None
+    size: int
+    generation: int
+    key_fingerprint: bytes
+    secrets: bytes
+
+
+def states(session: Session) -> dict[str, State]:
+    """By modality. Two databases in the same state give the same search results."""
+    return {row[0]: State(*row[1:]) for row in driver(session).execute(_STATE, binary=True)}
+
+
+class Models:
+    """The database says which version is active, so every replica follows a change at once."""
+
+    def __init__(self, site: Site) -> None:
+        settings, self.site = site.settings, site
+        self.runtime = Runtime(choose_device(settings.device), settings.model_dir)
+        tune_process()
+        log.info("Features are computed on %s", self.runtime.device)
+        self.cores = Cores(settings.workers, settings.workers * settings.queue_per_worker)
+        self._locate, self._replicas = Locator(settings), Replicas(settings)
+        self._loaded: dict[str, tuple[tuple[str, UUID | None], Pipeline]] = {}
+        self._loading = Lock()
+
+    def sight(self, photos: Sequence[Photo]) -> list[Sighting]:
+        """Raise for the first unusable photo, saying which one it is."""
+        sightings: list[Sighting] = []
+        for photo in photos:
+            try:
+                with stage("decode"):
+                    image = decode(photo.data)
+                    image = np.ascontiguousarray(image[:, ::-1]) if photo.mirrored else image
+                with stage("region"):
+                    region = self._locate(image, photo.modality, cropped=photo.cropped)
+                    size = image.shape[1], image.shape[0]
+                    sightings.append(Sighting(photo.modality, region, Glimpse.of(image), size))
+            except UnusablePhoto as refusal:
+                index = sum(one.modality is photo.modality for one in sightings)
+                refusal.extras.update(field=photo.modality, index=index)
+                raise
+        return sightings
+
+    @contextmanager
+    def searching(self, primary: Session) -> Iterator[tuple[Session, dict[str, State]]]:
+        """A snapshot to search in: a read replica's, if its gallery is the primary's."""
+        current = states(primary)
+        with self._replicas.matching(lambda other: states(other) == current) as replica:
+            yield replica or primary, current
+
+    def active(
+        self, session: Session, modality: Modality, known: dict[str, State] | None = None
+    ) -> tuple[Pipeline, Gallery]:
+        if not (state := (known or states(session)).get(modality)):
+            raise SetupError(f"The database holds no {modality} pipeline. Restart Lintel.")
+        vault = self.site.keyring.unlock(state.key_fingerprint, state.secrets).vault
+        with self._loading:
+            wanted = state.version, state.calibration_id
+            if modality not in self._loaded or self._loaded[modality][0] != wanted:
+                row = session.get_one(PipelineRow, state.version)
+                self._loaded[modality] = wanted, self.load(vault, row)
+            pipeline = self._loaded[modality][1]
+        may_sketch = pipeline.method.reranks or pipeline.method.pools
+        return pipeline, Gallery(session, vault, state.version, state.size, may_sketch)
+
+    def load(self, vault: Vault, row: PipelineRow) -> Pipeline:
+        recipe = recipes.recipe_of(vault, row)
+        if not self.can_run(recipe):
+            raise SetupError(f"The gallery has moved to {row.version}. Upgrade this server.")
+        pipeline = Pipeline(recipe, self.runtime, recipes.calibration_of(row))
+        pipeline.warm_up()
+        return pipeline
+
+    def can_run(self, recipe: Recipe) -> bool:
+        """Whether this release's code, and the files on this machine, make the same templates."""
+        if recipe.weights and not self.site.settings.research_weights:
+            return False
+        try:
+            here = family_of(recipe.modality, recipe.method, recipe.weights, self.runtime.model_dir)
+        except LintelError:
+            return False
+        return here == recipe.family
+
+    def close(self) -> None:
+        self._replicas.close()

@@ -1,0 +1,32 @@
+"""The marks of photos that were enrolled or presented."""
+
+from collections.abc import Iterable
+from uuid import UUID
+
+from sqlalchemy.orm import Session
+
+from app.store.database import driver
+
+# A photo that matched is kept under its person. One that did not could match later, after an
+# enrolment or with another badge, so the latest of those are searched too.
+_SEEN = """
+    SELECT string_agg(mark, '') FROM (
+        SELECT mark FROM marks WHERE person_id = %s UNION ALL
+        (SELECT mark FROM marks WHERE person_id IS NULL ORDER BY person_id DESC, at DESC LIMIT 1000)
+    ) AS seen"""
+_ADD = """
+    INSERT INTO marks (mark, person_id, enrolled) VALUES (%s, %s, %s)
+    ON CONFLICT (mark) DO UPDATE SET person_id = coalesce(excluded.person_id, marks.person_id),
+        enrolled = marks.enrolled OR excluded.enrolled, at = now()"""
+
+
+def seen(session: Session, person_id: UUID | None) -> bytes:
+    (row,) = driver(session).execute(_SEEN, [person_id], binary=True).fetchall()
+    return bytes(row[0] or b"")
+
+
+def add(
+    session: Session, marks: Iterable[bytes], person_id: UUID | None, *, enrolled: bool
+) -> None:
+    for mark in marks:
+        driver(session).execute(_ADD, [mark, person_id, enrolled])

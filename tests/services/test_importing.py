@@ -1,0 +1,155 @@
+import json
+from datetime import UTC, datetime
+
+import pytest
+
+from app.errors import LintelError, NotFound
+from app.services.callers import SHELL
+from app.services.importing import plans
+from app.services.importing.importer import Importer
+from tests.photos import encode, palm
+
+CHOICES = plans.Choices(consent="written", time_zone="Europe/Paris")
+CLEAN = "external_id,name,badges,valid_until,palm\n007,Zoë O'Neil,0042,2030-12-31,a/1.jpg\n"
+
+
+def entries(data, **choices):
+    plan = plans.from_table(data, plans.Choices(**vars(CHOICES) | choices))
+    assert not plan.refusals
+    return [one.model_dump(exclude={"line"}) for one in plan.entries]
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+        ("sep=;\n" + CLEAN.replace(",", ";") + ";;;;\n\n").encode(),
+        ("Staff list, March\n\n" + CLEAN.replace(",", " , ").replace("\n", ",\r")).encode(),
+        CLEAN.replace("007", '"=""007"""')
+        .replace("0042", "'0042")
+        .replace("ë ", "e\u0308\xa0")
+        .encode(),
+        CLEAN.replace("2030-12-31", "31/12/2030").replace("a/1", "a\\1").encode(),
+        "Employee No.,First name,Surname,Card,End date,Palm 1,Palm 2,Office\n"
+        "007,Zoë,O'Neil,0042,31 Dec 2030,a/1.jpg,N/A,Paris".encode(),
+    ],
+)
+def test_a_table_as_people_save_it_reads_as_the_clean_one(data):
+    (entry,) = entries(data)
+    assert [entry] == entries(CLEAN.encode())
+    assert (entry["external_id"], entry["name"], entry["badges"]) == ("007", "Zoë O'Neil", ["0042"])
+    assert entry["valid_until"] == datetime(2030, 12, 31, 23, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("2030-12-31", "01/02/2030", "several dates"),
+        ("2030-12-31", "March", "several dates"),
+        ("2030-12-31", "soon", "no date"),
+        ("0042", "1.23E+11", "spreadsheet"),
+        ("Zoë O'Neil", "O'Neil, Zoë", "more cells"),
+        ("Zoë O'Neil", "", "name"),
+        ("a/1.jpg\n", "a/1.jpg\n007,Another,,,\n", "another name"),
+    ],
+)
+def test_a_doubtful_row_is_refused_with_its_cause(old, new, cause):
+    (refusal,) = plans.from_table(CLEAN.replace(old, new).encode(), CHOICES).refusals
+    assert cause in refusal.detail
+    assert refusal.line in (2, 3)
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (CLEAN.encode("cp1252"), "windows-1252"),
+        (b"PK\x03\x04", "workbook"),
+        (CLEAN.partition("\n")[2].encode(), "headings"),
+        (CLEAN.replace("badges", "ID").encode(), "Rename one"),
+        (CLEAN.replace("Zoë", '"Zoë').encode(), "quotation mark"),
+    ],
+)
+def test_a_doubtful_file_is_refused_with_its_cause(data, cause):
+    with pytest.raises(LintelError, match=cause):
+        plans.from_table(data, CHOICES)
+
+
+def test_what_is_ambiguous_can_be_said():
+    assert entries(CLEAN.encode("cp1252"), encoding="windows-1252") == entries(CLEAN.encode())
+    february = CLEAN.replace("2030-12-31", "01/02/2030").encode()
+    assert [entries(february, dates=one)[0]["valid_until"].month for one in ("dmy", "mdy")] == [
+        2,
+        1,
+    ]
+
+
+FILES = {
+    "1": palm(1),
+    "1b": palm(1, 1),
+    "2": palm(2),
+    "3": palm(3),
+    "copy": palm(1, 2),
+    "bad": b"?",
+}
+TABLE = b"""id,name,badge,groups,palm
+e1,One,b1,Staff,1;1b;bad
+e2,Two,b2,,2;missing
+e3,Three,b1,,3
+e4,Four,,,copy
+e5,Five,,Nobody,
+"""
+
+
+def run(client, table=TABLE, dry_run=False):
+    def read(source):
+        if (photo := FILES.get(source.path)) is None:
+            raise NotFound("photo_not_found", "Missing.")
+        return photo if isinstance(photo, bytes) else encode(photo)
+
+    importer = Importer(client.models, SHELL, cropped=True, dry_run=dry_run)
+    results = importer.run(plans.from_table(table, CHOICES).entries, read)
+    return [(one.person, one.samples_added, *(r.code for r in one.refusals)) for one in results]
+
+
+def test_a_dry_run_foretells_the_import_and_a_repeat_adds_nothing(client):
+    client.ok("POST", "groups", name="Staff")
+    refused = [
+        ("refused", 0, "badge_taken"),
+        ("refused", 0, "duplicate_biometric", "no_usable_photo"),
+        ("refused", 0, "group_not_found"),
+    ]
+    foretold = run(client, dry_run=True)
+    assert client.sql("TABLE people") == []
+    first = [("created", 2, "unreadable_image"), ("created", 1, "photo_not_found")]
+    assert run(client) == foretold == first + refused
+    again = [("existing", 0, "unreadable_image"), ("existing", 0, "photo_not_found")]
+    assert run(client) == again + refused
+    assert client.who("/v1/verify", palm=[palm(1, 3)], cropped=True, badge="b1") == "e1"
+
+
+def test_a_repeat_brings_back_nothing_that_was_taken_away(client):
+    client.ok("POST", "groups", name="Staff")
+    table = b"id,name,badge,groups,palm\ne1,One,b1,Staff,1\ne2,Two,,,2\n"
+    run(client, table)
+    one, two = client.ok("GET", "people")["items"]
+    client.ok("DELETE", f"people/{one['id']}/samples/{one['samples'][0]['id']}")
+    stripped = client.ok("PATCH", f"people/{one['id']}", badges=[], groups=[])
+    client.ok("DELETE", f"people/{two['id']}")
+    assert run(client, table) == [("existing", 0, "erased_before"), ("refused", 0, "erased_before")]
+    assert client.ok("GET", "people")["items"] == [stripped]
+    assert run(client, b"id,name,palm\ne1,Other,3") == [("refused", 0, "name_differs")]
+    assert run(client, b"id,name,badge\ne1,One,new") == [("existing", 0)]
+    assert client.ok("GET", f"people/{one['id']}")["badges"] == ["new"]
+
+
+def test_an_enroller_imports_a_folder_over_http(client):
+    headers, listing = client.role("enroller").headers, "e1/left/1.jpg\ne1/.DS_Store\nstray.jpg\n"
+    form = {"files": {"listing": listing.encode()}, "data": {"consent": "written"}}
+    plan = client.http.post("/v1/import/plan", headers=headers, **form).json()
+    assert (len(plan["entries"]), len(plan["refusals"])) == (1, 1)
+    data = {"entry": json.dumps(plan["entries"][0]), "cropped": True}
+    form = {"files": {"photos": encode(palm(1))}, "data": data}
+    result = client.http.post("/v1/import/person", headers=headers, **form).json()
+    assert result == {"person": "created", "samples_added": 1, "refusals": []}
+    assert client.ok("GET", "people")["items"][0]["samples"][0]["hand"] == "left"
