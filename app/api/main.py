@@ -52,7 +52,7 @@ def create_api(models: Models) -> FastAPI:
         version=version("lintel-biometrics"),
         generate_unique_id_function=lambda route: route.name,
         lifespan=lifespan,
-        # The stock viewers load their scripts from a third party, into a page that takes a key.
+        # The stock viewers load their scripts from a third party, so the console has its own.
         docs_url=None,
         redoc_url=None,
     )

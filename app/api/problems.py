@@ -68,8 +68,8 @@ def _respond(
     **extras: Any,
 ) -> JSONResponse:
     request.state.problem = code
-    if (caller := getattr(request.state, "caller", None)) and (door := caller.door):
-        extras |= {"access": "denied", "door": {"name": door.name, "mode": door.mode}}
+    if (caller := getattr(request.state, "caller", None)) and caller.door:
+        extras["access"] = "denied"
     return JSONResponse(_body(status, code, detail, **extras), status, headers, MEDIA_TYPE)
 
 

@@ -12,7 +12,7 @@ from app.api.people import PersonSummary
 from app.api.problems import documented
 from app.biometrics.matching.decision import Decision
 from app.biometrics.matching.matchers import Matcher
-from app.biometrics.refusals import ADVICE
+from app.biometrics.refusals import ADVICE, UnusablePhoto
 from app.biometrics.region import Modality
 from app.errors import InvalidRequest
 from app.services.access import Reason
@@ -70,8 +70,9 @@ class Found(BaseModel):
         return cls(modality=sighting.modality, outline=[(x, y) for x, y in corners])
 
 
-class Regions(BaseModel):
-    regions: list[Found]
+class Checked(BaseModel):
+    regions: list[Found] = Field(description="Empty unless all of the photos are usable.")
+    advice: Advice | None = Field(description="Why one is not.")
 
 
 class Verification(BaseModel):
@@ -95,8 +96,8 @@ class Identification(Verification):
 def identify(request: Request, form: Annotated[IdentifyForm, File()]) -> Identification:
     """Who, of everybody enrolled, is this?"""
     photos = form.photos(at_least_one=False)
-    outcome = _recognised(request, Attempt(photos, None, form.matcher, form.top_k))
-    fields = _fields(outcome)
+    outcome = recognised(request, Attempt(photos, None, form.matcher, form.top_k))
+    fields = fields_of(outcome)
     fields["candidates"] = [{**vars(one), "person": person} for person, one in outcome.candidates]
     if form.explain and not outcome.reason:
         fields.update(regions=list(map(Found.of, outcome.sightings)), risk_level=outcome.risk_level)
@@ -111,24 +112,27 @@ def verify(request: Request, form: Annotated[VerifyForm, File()]) -> Verificatio
         raise InvalidRequest(
             "invalid_request", "Give exactly one of person_id, external_id and badge."
         )
-    outcome = _recognised(request, Attempt(form.photos(at_least_one=False), claim))
-    return Verification.model_validate(_fields(outcome))
+    outcome = recognised(request, Attempt(form.photos(at_least_one=False), claim))
+    return Verification.model_validate(fields_of(outcome))
 
 
 @router.post("/check", openapi_extra=also_for(Role.ENROLLER))
-def check_photos(models: CurrentModels, form: Annotated[Photos, File()]) -> Regions:
+def check_photos(models: CurrentModels, form: Annotated[Photos, File()]) -> Checked:
     """Are these photos usable? Nothing is compared or stored."""
     with models.cores.one(Urgency.ENROLMENT):
-        return Regions(regions=list(map(Found.of, models.sight(form.photos()))))
+        try:
+            return Checked(regions=list(map(Found.of, models.sight(form.photos()))), advice=None)
+        except UnusablePhoto as refusal:
+            return Checked(regions=[], advice=Advice(code=refusal.code, detail=refusal.detail))
 
 
-def _recognised(request: Request, attempt: Attempt) -> Outcome:
+def recognised(request: Request, attempt: Attempt) -> Outcome:
     outcome = recognise(request.app.state.models, request.state.caller, attempt)
     request.state.decided = outcome.decision, outcome.reason or ""
     return outcome
 
 
-def _fields(outcome: Outcome) -> dict[str, Any]:
+def fields_of(outcome: Outcome) -> dict[str, Any]:
     doubts = (one.region.doubt for one in outcome.sightings if one.region.doubt)
     doubt = None if outcome.person else next(doubts, None)
     fields: dict[str, Any] = {

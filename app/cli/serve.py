@@ -63,13 +63,14 @@ def _run(
     import uvicorn
 
     from app.api.main import create_api
+    from app.console.pages import add_console
     from app.services import keys, sessions
     from app.services.reembedding import open_models
     from app.services.site import open_site
 
     _log_as_json(logging.WARNING if prepare else logging.INFO)
     with listener, open_site(settings) as site, open_models(site) as models:
-        api, given = create_api(models), settings.admin_key
+        api, given = add_console(create_api(models)), settings.admin_key
         first = keys.ensure_admin_key(site, given.get_secret_value() if given else None)
         if first and not given:
             print(f"Admin key, shown only now: {first[1]}", flush=True)

@@ -59,8 +59,9 @@ def spend(action: Action, door: Door, claim: UUID | str | None, *, failed: bool)
     database.execute(_TRIED, [kept, now, now, door.id])
 
 
-def heard(action: Action, door: Door) -> None:
-    driver(action.session).execute(_HEARD, [action.turn.now, door.id])
+def heard(action: Action) -> None:
+    if door := action.caller.door:
+        driver(action.session).execute(_HEARD, [action.turn.now, door.id])
 
 
 def risk_of(door: Door | DoorRow, settings: Settings) -> float:

@@ -19,6 +19,7 @@ from app.services.action import Action, Event
 from app.services.callers import Caller, Door, Mode
 from app.services.cores import Urgency
 from app.services.models import Models, NoPhoto, Photo, Sighting, State
+from app.services.site import Site
 from app.stopwatch import stage
 from app.store import marks
 
@@ -79,17 +80,22 @@ def recognise(models: Models, caller: Caller, attempt: Attempt) -> Outcome:
     except UnusablePhoto as refusal:
         if door:
             with models.site.action(caller) as action:
-                budget.heard(action, door)
+                budget.heard(action)
                 action.record(Event.PHOTO_REFUSED, door=door.id, outcome=refusal.code)
         raise
     with stage("commit"), models.site.action(caller) as action:
         return _conclude(action, attempt, finding, sightings, risk, started)
 
 
+def greet(site: Site, caller: Caller) -> None:
+    """A call without a photo is how a reader says that it is still there."""
+    with site.action(caller) as action:
+        budget.heard(action)
+
+
 def _as_the_door_says(models: Models, caller: Caller, door: Door, attempt: Attempt) -> Attempt:
-    if not attempt.photos:  # how a reader checks its key, and says that it is still there
-        with models.site.action(caller) as action:
-            budget.heard(action, door)
+    if not attempt.photos:
+        greet(models.site, caller)
     by_badge = door.mode == Mode.BADGE_AND_BIOMETRIC
     if by_badge != bool(attempt.claim) or (attempt.claim and not attempt.claim.badge):
         call = "/v1/verify with a `badge`" if by_badge else "/v1/identify"

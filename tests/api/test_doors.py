@@ -190,7 +190,7 @@ def test_an_admin_sees_each_doors_risk_and_when_it_was_heard(client, ann):
     shown = client.ok("GET", f"doors/{door_id}")
     assert shown["risk_per_hour"] == pytest.approx(1 - 0.999**1210)
     assert (shown["last_seen_at"], shown["risk_extrapolated"]) == (None, False)
-    assert door.send("/v1/identify").json()["door"] == {"name": "D", "mode": "identify"}
+    assert door.access() == "no_photo"
     shown = client.ok("PATCH", f"doors/{door_id}", mode="badge_and_biometric")
     assert shown["risk_per_hour"] == pytest.approx(1 - 0.9999**60)
     assert shown["last_seen_at"]

@@ -84,6 +84,7 @@ def test_one_eye_never_matches_without_a_curve_of_its_own():
         ({"a": 5e-4}, 3, (Decision.NO_MATCH, None)),
         ({"a": 1e-7, "b": 1e-6}, 100, (Decision.AMBIGUOUS, None)),
         ({"a": 1e-12, "b": 1e-6}, 100, (Decision.MATCH, "a")),
+        ({"a": 1e-40, "b": 1e-9}, 100, (Decision.AMBIGUOUS, None)),
         ({"a": 1e-6, "b": 1e-4}, 100, (Decision.MATCH, "a")),
     ],
 )

@@ -14,10 +14,10 @@ from tests.photos import encode, face, hand, palm
 
 
 def test_the_migrations_build_the_tables_that_the_code_expects(client):
+    ours = {"include_name": lambda name, *_: not (name or "").startswith("procrastinate")}
     with client.site.snapshot() as session:
-        assert (
-            compare_metadata(MigrationContext.configure(session.connection()), Base.metadata) == []
-        )
+        context = MigrationContext.configure(session.connection(), opts=ours)
+        assert compare_metadata(context, Base.metadata) == []
 
 
 def test_nothing_readable_is_stored(client, locate):

@@ -98,6 +98,5 @@ def _rates(curves: Curves, scores: ArrayLike, lacks: Lacks) -> Numbers:
 
 def _along(curve: Sequence[float], z: Numbers) -> Numbers:
     knots = fisher(curve)
-    steepness = (DECADES[-1] - DECADES[-2]) / max(knots[-1] - knots[-2], 1e-3)
-    decades = np.interp(z, knots, DECADES, left=0) + steepness * np.maximum(z - knots[-1], 0)
-    return np.asarray(10.0 ** -np.minimum(decades, 100))
+    beyond = np.maximum(z / max(knots[-1], 1e-3), 1) ** 2  # as a normal tail goes on
+    return np.asarray(10.0 ** -np.minimum(np.interp(z, knots, DECADES, left=0) * beyond, 100))

@@ -70,7 +70,8 @@ def decide(
     if not (passed := passing(photos, max_risk)):
         return Decision.NO_MATCH, None
     (risk, best), *others = passed
-    if others and others[0][0] <= math.sqrt(risk):  # at least half as many nines as the best
+    # The second has half as many nines as the best, or twice as many as a match needs.
+    if others and others[0][0] <= max(math.sqrt(risk), max_risk**2):
         return Decision.AMBIGUOUS, None
     if len(photos) > 1:
         if any(person != best for photo in photos for _, person in passing([photo], max_risk)[:1]):

@@ -1,0 +1,47 @@
+"""The door page's one call. An unusable photo is its normal case, so that is no error here."""
+
+from typing import Annotated
+
+from fastapi import File, Request
+from pydantic import BaseModel
+
+from app.api.fields import Photos
+from app.api.guard import ROLES, CurrentCaller, guarded_router
+from app.api.recognition import Advice, Verification, fields_of, recognised
+from app.biometrics.refusals import UnusablePhoto
+from app.services.budget import TooManyAttempts
+from app.services.callers import Mode, Role
+from app.services.recognition import Attempt, Claim, greet
+from app.text import Text
+
+router = guarded_router("console", "/console")
+
+
+class ReaderForm(Photos):
+    badge: Text | None = None
+
+
+class Reading(BaseModel):
+    door: str
+    mode: Mode
+    outcome: Verification | None = None
+    advice: Advice | None = None
+    wait_s: int | None = None
+
+
+@router.post("/door", openapi_extra={ROLES: [Role.DOOR]})
+def read(request: Request, caller: CurrentCaller, form: Annotated[ReaderForm, File()]) -> Reading:
+    """Without a photo, it only says that the door is still there."""
+    assert caller.door
+    reading = Reading(door=caller.door.name, mode=Mode(caller.door.mode))
+    if not (photos := form.photos(at_least_one=False)):
+        greet(request.app.state.models.site, caller)
+        return reading
+    attempt = Attempt(photos, Claim(badge=form.badge) if form.badge else None)
+    try:
+        reading.outcome = Verification.model_validate(fields_of(recognised(request, attempt)))
+    except (UnusablePhoto, TooManyAttempts) as refusal:
+        request.state.problem = refusal.code
+        reading.advice = Advice(code=refusal.code, detail=refusal.detail)
+        reading.wait_s = refusal.retry_after_s
+    return reading

@@ -1,0 +1,50 @@
+"""Signing in to the console, which keeps the key itself out of the browser's storage."""
+
+from fastapi import APIRouter, Request, Response
+from pydantic import BaseModel
+
+from app.api.fields import Strict
+from app.api.guard import COOKIE, CurrentSite, LimitedRoute, authenticated
+from app.services import sessions
+from app.services.callers import Caller, Role
+from app.services.keys import Unauthenticated
+
+router = APIRouter(prefix="/console/session", route_class=LimitedRoute)
+
+
+class Credentials(Strict):
+    key: str | None = None
+    link: str | None = None
+
+
+class SignedIn(BaseModel):
+    role: Role
+    name: str
+    csrf_token: str
+
+
+@router.get("")
+async def get_session(request: Request) -> SignedIn | None:
+    try:
+        return _described(await authenticated(request), request.cookies.get(COOKIE, ""))
+    except Unauthenticated:
+        return None
+
+
+@router.post("")
+def sign_in(site: CurrentSite, body: Credentials, request: Request, response: Response) -> SignedIn:
+    caller, token = sessions.sign_in(site, key=body.key, link=body.link)
+    # Behind a TLS proxy, only the browser knows that the page came by HTTPS.
+    secure = request.headers.get("origin", "").startswith("https:")
+    response.set_cookie(COOKIE, token, httponly=True, samesite="strict", secure=secure)
+    return _described(caller, token)
+
+
+@router.delete("", status_code=204)
+def sign_out(site: CurrentSite, request: Request, response: Response) -> None:
+    sessions.sign_out(site, request.cookies.get(COOKIE, ""))
+    response.delete_cookie(COOKIE)
+
+
+def _described(caller: Caller, token: str) -> SignedIn:
+    return SignedIn(role=caller.role, name=caller.name, csrf_token=sessions.csrf_token(token))

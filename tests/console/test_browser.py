@@ -1,0 +1,180 @@
+import re
+
+import httpx
+import pytest
+from playwright.sync_api import expect
+
+from tests.photos import encode, face, hand
+
+NAME = "<b>O'Neil [1]/%20 Ω"
+
+
+def frames(subject, person, first):
+    return [subject(person, shot) for shot in range(first, first + 23)]
+
+
+def sign_in(page, key):
+    page.goto("/")
+    page.get_by_label("Key").fill(key)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("navigation")).to_be_visible()
+
+
+def click(scope, name, role="button"):
+    scope.get_by_role(role, name=name, exact=True).click()
+
+
+def pair(page, key, shown="Palm"):
+    page.goto("/door")
+    page.get_by_label("The door's key").fill(key)
+    page.get_by_label(shown, exact=True).check()
+    click(page, "Pair")
+
+
+def test_from_the_first_link_to_a_door_and_an_erasure(page, running, film, accessible):
+    verdict, dialog = page.locator(".verdict"), page.get_by_role("dialog")
+    film(frames(face, 0, 0))
+    page.goto(running.told("Sign in"))
+    click(page, "Enrol the first person", "link")
+    page.get_by_label("Name").fill(NAME)
+    page.get_by_label(re.compile("^ID")).fill(NAME)
+    page.get_by_label("They have agreed").check()
+    click(page, "Continue")
+    page.get_by_label("Eyes", exact=True).check()
+    click(page, "Start the camera")
+    expect(page.get_by_text(f"the test recognised {NAME}.")).to_be_visible()
+    accessible(page)
+
+    click(page, "Doors", "link")
+    click(page, "Add a door")
+    dialog.get_by_label("Name").fill(NAME)
+    dialog.get_by_label("Admit everybody").check()
+    accessible(page)
+    click(dialog, "Save")
+    key = page.locator("code").inner_text()
+
+    film(frames(face, 0, 100))
+    pair(page, key, "Eyes")
+    expect(verdict).to_have_text(f"Welcome{NAME}")
+    accessible(page)
+    film(frames(face, 1, 0))
+    page.reload()
+    expect(verdict).to_have_text("Access deniedNot recognised")
+
+    page.goto("/#/events")
+    click(page.get_by_role("row", name="Access granted").first, NAME, "link")
+    expect(page.get_by_role("heading", level=1)).to_have_text(NAME)
+    expect(page.get_by_role("img", name="Eyes sample")).to_have_count(3)
+    click(page, "Erase")
+    click(dialog, "Erase")
+    expect(page.get_by_text("Nobody is here yet.")).to_be_visible()
+    film(frames(face, 0, 200))
+    page.goto("/door")
+    expect(verdict).to_contain_text("Access denied")
+
+
+@pytest.fixture(scope="module")
+def furnished(running):
+    admin = running.client()
+    door_id, door = admin.door("badge_and_biometric", cropped=False, name=NAME)
+    group = admin.ok("POST", "groups", name=NAME, doors=[door_id])["id"]
+    person = admin.enrol(f"{NAME} 2", ["b1"], palm=[hand(1)])
+    admin.ok("PATCH", f"people/{person}", groups=[group])
+    admin.identify(palm=[hand(2)])
+    return person, door.key
+
+
+def test_a_badge_door_recovers_after_a_network_loss(page, furnished, film):
+    verdict = page.locator(".verdict")
+    film(frames(hand, 1, 1))
+    pair(page, furnished[1])
+    expect(verdict).to_contain_text("Present your badge")
+    page.context.set_offline(True)
+    page.keyboard.type("b1\n")
+    expect(verdict).to_contain_text("Out of service")
+    page.context.set_offline(False)
+    expect(verdict).to_contain_text("Present your badge")
+    page.errors[:] = [one for one in page.errors if "ERR_INTERNET_DISCONNECTED" not in one]
+    page.keyboard.type("b1\n")
+    expect(verdict).to_contain_text("Welcome")
+
+
+@pytest.mark.parametrize(("width", "scheme"), [(360, "dark"), (1280, "light")])
+def test_every_page_is_accessible_and_keeps_names_as_text(
+    page, running, furnished, accessible, width, scheme
+):
+    page.set_viewport_size({"width": width, "height": 800})
+    page.emulate_media(color_scheme=scheme)
+    sign_in(page, running.key)
+    titles = {"people": "People", f"person/{furnished[0]}": f"{NAME} 2", "enrol": "Enrol somebody"}
+    titles |= {
+        one.lower(): one for one in ("Overview", "Doors", "Events", "Import", "Keys", "Settings")
+    }
+    for path, title in titles.items():
+        page.goto(f"/#/{path}")
+        expect(page.get_by_role("heading", level=1)).to_have_text(title)
+        assert ("O'Neil" in page.content()) == (NAME in page.locator("body").text_content())
+        accessible(page)
+
+
+def test_try_it_draws_the_region_and_explains_the_score(page, running, furnished, accessible):
+    sign_in(page, running.key)
+    click(page, "Try it", "link")
+    for photo, words in (
+        (face(0), "No hand was found"),
+        (hand(3), "Not recognised"),
+        (hand(1, 50), "This is"),
+    ):
+        file = {"name": "photo.jpg", "mimeType": "image/jpeg", "buffer": encode(photo)}
+        page.get_by_label("Or choose a photo").set_input_files(file)
+        expect(page.get_by_text(words)).to_be_visible()
+    expect(page.get_by_role("img", name="the region that was used")).to_be_visible()
+    expect(page.get_by_text("A match needs 1 in 1,000 or less.")).to_be_visible()
+    accessible(page)
+    assert "422" in page.errors.pop()  # the browser's own line about the refused photo
+
+
+def test_an_enroller_sees_only_their_pages_and_imports_a_folder(page, running, tmp_path):
+    for name, photo in (("p1", encode(hand(11))), ("p2", b"no photo")):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "palm.jpg").write_bytes(photo)
+    sign_in(page, running.client().role("enroller").key)
+    expect(page.get_by_role("navigation").get_by_role("link")).to_have_text(
+        ["People", "Try it", "Import", "API"]
+    )
+    click(page, "Import", "link")
+    page.get_by_label("Folder of photos").set_input_files(tmp_path)
+    page.get_by_label("How did they agree?").fill("written")
+    click(page, "Import")
+    expect(page.get_by_text("1 person added, 0 there already, 1 refused.")).to_be_visible()
+    expect(page.get_by_role("row", name="p2/palm.jpg")).to_contain_text("not a complete JPEG")
+    click(page, "Sign out")
+    expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+
+
+def test_the_api_viewer_needs_no_other_host(page, running):
+    asked = []
+    page.on("request", lambda request: asked.append(request.url))
+    page.goto("/docs")
+    expect(page.get_by_text("/v1/identify")).to_be_visible()
+    assert all(url.startswith((running.url, "data:")) for url in asked)
+
+
+def test_a_session_needs_its_csrf_token_and_ends_with_its_key(running):
+    admin = running.client()
+    key = admin.ok("POST", "keys", name="R", role="enroller")
+    with httpx.Client(base_url=running.url, trust_env=False) as browser:
+        assert "default-src 'none'" in browser.get("/").headers["content-security-policy"]
+        assert (
+            browser.post("/console/session", json={"key": admin.door()[1].key}).status_code == 403
+        )
+        answer = browser.post("/console/session", json={"key": key["key"]})
+        assert {"HttpOnly", "SameSite=strict"} <= set(answer.headers["set-cookie"].split("; "))
+        body = {"external_id": "x", "name": "x", "consent": {"method": "written"}}
+        tokens = ("", "wrong", answer.json()["csrf_token"])
+        tries = [browser.post("/v1/people", json=body, headers={"x-csrf-token": t}) for t in tokens]
+        assert [one.status_code for one in tries] == [403, 403, 201]
+        admin.ok("DELETE", f"keys/{key['id']}")
+        assert browser.get("/v1/people").status_code == 401
+        link = {"link": running.told("Sign in").partition("=")[2]}
+        assert [browser.post("/console/session", json=link).status_code for _ in "12"][1] == 401
