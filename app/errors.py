@@ -15,6 +15,10 @@ class LintelError(Exception):
         self.detail = detail
         self.extras = extras
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """So that it can cross from a worker process, whatever its subclass is made from."""
+        return type(self).__new__, (type(self),), vars(self)
+
     def __str__(self) -> str:
         return self.detail
 

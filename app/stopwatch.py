@@ -10,10 +10,12 @@ STAGES: ContextVar[dict[str, float] | None] = ContextVar("stages", default=None)
 
 @contextmanager
 def stage(name: str) -> Iterator[None]:
-    """Add the seconds to that stage's. Outside a request they are dropped."""
-    started = time.perf_counter()
+    """Add the seconds to that stage's. A stage within it counts only for itself."""
+    stages = STAGES.get()
+    stages = {} if stages is None else stages  # outside a request
+    started, before = time.perf_counter(), sum(stages.values())
     try:
         yield
     finally:
-        if (stages := STAGES.get()) is not None:
-            stages[name] = stages.get(name, 0) + time.perf_counter() - started
+        within = sum(stages.values()) - before
+        stages[name] = stages.get(name, 0) + time.perf_counter() - started - within

@@ -3,6 +3,7 @@
 import time
 from dataclasses import dataclass, replace
 
+import httpx
 from sqlalchemy import text
 
 from app.services.models import Models
@@ -91,6 +92,12 @@ class Client:
         with self.site.transaction() as session:
             result = session.execute(text(statement))
             return result.all() if result.returns_rows else None
+
+
+def connected(server, key=None):
+    """To a real server."""
+    headers = {"Authorization": f"Bearer {key or server.key}"}
+    return Client(httpx.Client(base_url=server.url, headers=headers, trust_env=False, timeout=60))
 
 
 def eventually(condition, seconds=30):

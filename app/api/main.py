@@ -40,9 +40,7 @@ class Api(FastAPI):
 def create_api(models: Models) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        settings = models.site.settings
-        photos = settings.workers * (1 + settings.queue_per_worker)
-        current_default_thread_limiter().total_tokens = photos + SPARE_THREADS
+        current_default_thread_limiter().total_tokens = models.cores.capacity + SPARE_THREADS
         async with jobs.working(models):
             yield
 

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 from uuid import UUID
 
 from fastapi import File, Request
+from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
 
 from app.api.fields import Photos
@@ -93,10 +94,10 @@ class Identification(Verification):
 
 
 @router.post("/identify", **DECIDING)
-def identify(request: Request, form: Annotated[IdentifyForm, File()]) -> Identification:
+async def identify(request: Request, form: Annotated[IdentifyForm, File()]) -> Identification:
     """Who, of everybody enrolled, is this?"""
     photos = form.photos(at_least_one=False)
-    outcome = recognised(request, Attempt(photos, None, form.matcher, form.top_k))
+    outcome = await recognised(request, Attempt(photos, None, form.matcher, form.top_k))
     fields = fields_of(outcome)
     fields["candidates"] = [{**vars(one), "person": person} for person, one in outcome.candidates]
     if form.explain and not outcome.reason:
@@ -105,14 +106,14 @@ def identify(request: Request, form: Annotated[IdentifyForm, File()]) -> Identif
 
 
 @router.post("/verify", **DECIDING)
-def verify(request: Request, form: Annotated[VerifyForm, File()]) -> Verification:
+async def verify(request: Request, form: Annotated[VerifyForm, File()]) -> Verification:
     """Is this the person whom `person_id`, `external_id` or `badge` names?"""
     claim = Claim(form.person_id, form.external_id, form.badge)
     if sum(value is not None for value in vars(claim).values()) != 1:
         raise InvalidRequest(
             "invalid_request", "Give exactly one of person_id, external_id and badge."
         )
-    outcome = recognised(request, Attempt(form.photos(at_least_one=False), claim))
+    outcome = await recognised(request, Attempt(form.photos(at_least_one=False), claim))
     return Verification.model_validate(fields_of(outcome))
 
 
@@ -126,8 +127,10 @@ def check_photos(models: CurrentModels, form: Annotated[Photos, File()]) -> Chec
             return Checked(regions=[], advice=Advice(code=refusal.code, detail=refusal.detail))
 
 
-def recognised(request: Request, attempt: Attempt) -> Outcome:
-    outcome = recognise(request.app.state.models, request.state.caller, attempt)
+async def recognised(request: Request, attempt: Attempt) -> Outcome:
+    """One trip to a thread. FastAPI would make a second for the answer of a plain function."""
+    models, caller = request.app.state.models, request.state.caller
+    outcome = await run_in_threadpool(recognise, models, caller, attempt)
     request.state.decided = outcome.decision, outcome.reason or ""
     return outcome
 

@@ -14,7 +14,7 @@ Floats = NDArray[np.float32]
 
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "BMP", "TIFF", "PPM")
 MAX_PIXELS = 120_000_000  # above a 108-megapixel phone camera
-WORKING_SIDE_PX = 720  # a JPEG is decoded at the smallest scale that keeps both sides this long
+WORKING_SIDE_PX = 720  # a photo is reduced as far as keeps both sides this long
 
 pillow_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = None  # MAX_PIXELS applies instead, before any pixel is read
@@ -30,6 +30,8 @@ def decode(data: bytes) -> Pixels:
             ImageOps.exif_transpose(file, in_place=True)
             # Pillow clips 16-bit grey to 255 rather than scaling it.
             image = file.point(lambda level: level / 257) if file.mode.startswith("I") else file
-            return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+            image = image if image.mode == "RGB" else image.convert("RGB")
+            factor = min(image.size) // WORKING_SIDE_PX
+            return np.asarray(image.reduce(factor) if factor > 1 else image)
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
         raise UnusablePhoto("unreadable_image") from error

@@ -1,12 +1,14 @@
 """The second half of every pipeline: regions become templates, and templates scores."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import torch
 
+from app.biometrics.batching import Batcher
 from app.biometrics.image import Floats
 from app.biometrics.matching.calibration import Calibration, Lacks
 from app.biometrics.method import Runtime, Template, stack
@@ -16,7 +18,10 @@ from app.biometrics.recipe import Recipe, parse_method
 from app.biometrics.region import Region
 
 BATCH = 8  # regions; larger batches fall out of a CPU's cache
+GPU_BATCH = 256
 SHORTLIST = 64  # templates, nearest by vector, that are compared in full
+
+Describer = Callable[[Sequence[Region]], list[Template]]
 
 
 class Pipeline:
@@ -26,12 +31,19 @@ class Pipeline:
         kind, options = parse_method(recipe.modality, recipe.method)
         self.recipe, self.calibration = recipe, calibration
         self.method = kind(options, recipe.weights, runtime)
+        self._describers: dict[bool, Describer] = {}
+        for probes, describe in (
+            (False, self.method.describe),
+            (True, self.method.describe_probes),
+        ):
+            on_cpu = runtime.device.type == "cpu"  # where each caller has a core of its own
+            self._describers[probes] = (
+                partial(_in_turn, describe) if on_cpu else Batcher(describe, GPU_BATCH)
+            )
 
     @torch.inference_mode()
     def describe(self, regions: Sequence[Region], *, probes: bool = False) -> list[Template]:
-        describe = self.method.describe_probes if probes else self.method.describe
-        batches = (regions[start : start + BATCH] for start in range(0, len(regions), BATCH))
-        templates = [template for batch in batches for template in describe(batch)]
+        templates = self._describers[probes](regions)
         return (
             projected(templates, Projection.of(self.recipe.fitted))
             if self.recipe.fitted
@@ -68,6 +80,11 @@ class Pipeline:
         corners = np.array([[20, 64], [50, 64], [78, 64], [108, 64]], np.float32)
         templates = self.describe([Region(ramp, 64, corners)])
         self.compare(templates[0], templates)
+
+
+def _in_turn(describe: Describer, regions: Sequence[Region]) -> list[Template]:
+    batches = (regions[start : start + BATCH] for start in range(0, len(regions), BATCH))
+    return [template for batch in batches for template in describe(batch)]
 
 
 def projected(templates: Sequence[Template], projection: Projection) -> list[Template]:

@@ -1,14 +1,12 @@
 """Moving images into torch, on the chosen device."""
 
 import ctypes
-from itertools import pairwise
 
 import cv2
 import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
-from torch import Tensor, nn
-from torch.nn.utils.fusion import fuse_conv_bn_eval
+from torch import Tensor
 
 from app.biometrics.image import Pixels
 from app.errors import SetupError
@@ -45,13 +43,3 @@ def standardise(images: Tensor) -> Tensor:
     """Give each image mean 0 and deviation 1, which removes exposure."""
     centred = images - images.mean((1, 2, 3), keepdim=True)
     return centred / (centred.square().mean((1, 2, 3), keepdim=True).sqrt() + 1e-3)
-
-
-def fold_batch_norms(network: nn.Module) -> None:
-    """Ready a network to serve: merge each batch norm into the convolution declared before it."""
-    for parent in list(network.eval().modules()):
-        for (first, convolution), (second, norm) in pairwise(list(parent.named_children())):
-            if isinstance(convolution, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
-                setattr(parent, first, fuse_conv_bn_eval(convolution, norm))
-                setattr(parent, second, nn.Identity())
-    network.requires_grad_(False).to(memory_format=torch.channels_last)

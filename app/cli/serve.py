@@ -3,6 +3,7 @@
 import gc
 import logging
 import socket
+import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -77,8 +78,10 @@ def _run(
             print(f"Sign in, once: {url}/#link={sessions.new_link(site, first[0].id)}")
         if prepare:
             prepare(models)
-        print(f"Lintel is at {url}", flush=True)
+        sys.stdout.flush()
         gc.freeze()  # or each full collection would walk all of torch, while somebody waits
+        models.fork()
+        print(f"Lintel is at {url}", flush=True)
         config = uvicorn.Config(
             api, log_config=None, access_log=False, timeout_graceful_shutdown=20
         )

@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from fastapi import File, Request
+from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
 
 from app.api.fields import Photos
@@ -30,16 +31,18 @@ class Reading(BaseModel):
 
 
 @router.post("/door", openapi_extra={ROLES: [Role.DOOR]})
-def read(request: Request, caller: CurrentCaller, form: Annotated[ReaderForm, File()]) -> Reading:
+async def read(
+    request: Request, caller: CurrentCaller, form: Annotated[ReaderForm, File()]
+) -> Reading:
     """Without a photo, it only says that the door is still there."""
     assert caller.door
     reading = Reading(door=caller.door.name, mode=Mode(caller.door.mode))
     if not (photos := form.photos(at_least_one=False)):
-        greet(request.app.state.models.site, caller)
+        await run_in_threadpool(greet, request.app.state.models.site, caller)
         return reading
     attempt = Attempt(photos, Claim(badge=form.badge) if form.badge else None)
     try:
-        reading.outcome = Verification.model_validate(fields_of(recognised(request, attempt)))
+        reading.outcome = Verification.model_validate(fields_of(await recognised(request, attempt)))
     except (UnusablePhoto, TooManyAttempts) as refusal:
         request.state.problem = refusal.code
         reading.advice = Advice(code=refusal.code, detail=refusal.detail)

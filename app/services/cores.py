@@ -28,7 +28,7 @@ class Cores:
     """It also bounds the memory that decoded photos take."""
 
     def __init__(self, count: int, queue: int) -> None:
-        self._free, self._limit = count, queue
+        self.capacity, self._free, self._limit = count + queue, count, queue
         self._lock, self._arrivals = Lock(), itertools.count()
         self._queue: list[tuple[Urgency, int, Event]] = []
 

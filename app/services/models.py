@@ -24,6 +24,7 @@ from app.errors import InvalidRequest, LintelError, SetupError
 from app.services.cores import Cores
 from app.services.replicas import Replicas
 from app.services.site import Site
+from app.services.workers import Workers
 from app.stopwatch import stage
 from app.store import recipes
 from app.store.database import driver
@@ -32,6 +33,8 @@ from app.store.tables import PipelineRow
 from app.store.vault import Vault
 
 log = logging.getLogger(__name__)
+
+GPU_THREADS = 4  # for each core
 
 _STATE = """
     SELECT modality, version, calibration_id, size, generation, key_fingerprint, secrets
@@ -83,7 +86,10 @@ class Models:
         self.runtime = Runtime(choose_device(settings.device), settings.model_dir)
         tune_process()
         log.info("Features are computed on %s", self.runtime.device)
-        self.cores = Cores(settings.workers, settings.workers * settings.queue_per_worker)
+        # On a GPU, requests mostly wait for their batch, so many more may be under way.
+        at_once = settings.workers * (1 if self.runtime.device.type == "cpu" else GPU_THREADS)
+        self.cores = Cores(at_once, settings.workers * settings.queue_per_worker)
+        self.workers = Workers(self)
         self._locate, self._replicas = Locator(settings), Replicas(settings)
         self._loaded: dict[str, tuple[tuple[str, UUID | None], Pipeline]] = {}
         self._loading = Lock()
@@ -146,5 +152,12 @@ class Models:
             return False
         return here == recipe.family
 
+    def fork(self) -> None:
+        """CUDA cannot be forked, and one process makes the largest batches anyway."""
+        if self.runtime.device.type == "cpu" and self.site.settings.workers > 1:
+            self.site.engine.dispose()  # no connection may be shared by two processes
+            self.workers.fork(self.site.settings.workers)
+
     def close(self) -> None:
+        self.workers.close()
         self._replicas.close()

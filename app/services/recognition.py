@@ -72,11 +72,7 @@ def recognise(models: Models, caller: Caller, attempt: Attempt) -> Outcome:
         raise NoPhoto
     try:
         with models.cores.one(Urgency.DOOR):
-            sightings = models.sight(attempt.photos)
-            with models.site.snapshot() as primary, models.searching(primary) as (session, states):
-                claimed = people.claimed(primary, **vars(attempt.claim)) if attempt.claim else None
-                probes = _probes(models, session, states, sightings)
-                finding = _find(probes, attempt, claimed, risk, door)
+            sightings, finding = models.workers.run(_look, attempt, risk, door)
     except UnusablePhoto as refusal:
         if door:
             with models.site.action(caller) as action:
@@ -108,6 +104,17 @@ def _as_the_door_says(models: Models, caller: Caller, door: Door, attempt: Attem
     return Attempt(
         photos, attempt.claim, Matcher(door.matcher), attempt.top_k if door.rankings else 1
     )
+
+
+def _look(
+    models: Models, attempt: Attempt, risk: float, door: Door | None
+) -> tuple[list[Sighting], _Finding]:
+    """All the heavy work. It writes nothing."""
+    sightings = models.sight(attempt.photos)
+    with models.site.snapshot() as primary, models.searching(primary) as (session, states):
+        claimed = people.claimed(primary, **vars(attempt.claim)) if attempt.claim else None
+        finding = _find(_probes(models, session, states, sightings), attempt, claimed, risk, door)
+    return sightings, finding
 
 
 def _probes(

@@ -1,7 +1,9 @@
 """Connecting to Postgres, migrating it, and the locks that replicas share."""
 
+from contextlib import closing
 from enum import IntEnum
 from importlib.resources import files
+from select import POLLIN, poll
 from typing import Any, cast
 
 import psycopg
@@ -38,7 +40,7 @@ def connect(url: str | URL) -> Engine:
     engine = create_engine(
         address.set(drivername="postgresql+psycopg"),
         pool_size=10,
-        pool_pre_ping=True,
+        pool_use_lifo=True,
         hide_parameters=True,  # or an error's log line would hold names and vectors
         connect_args=CONNECTION,
     )
@@ -47,6 +49,14 @@ def connect(url: str | URL) -> Engine:
     def limit_waits(connection: psycopg.Connection[Any], _: object) -> None:
         connection.execute(f"SET lock_timeout = '{LOCK_TIMEOUT}'; SET jit = off")
         connection.commit()
+
+    @event.listens_for(engine, "checkout")
+    def drop_if_ended(connection: psycopg.Connection[Any], *_: object) -> None:
+        """Postgres writes to an idle connection only to end it. Looking costs less than a ping."""
+        poller = poll()
+        poller.register(connection.pgconn.socket, POLLIN)
+        if poller.poll(0):
+            raise exc.DisconnectionError
 
     return engine
 
@@ -63,13 +73,19 @@ def be_patient(transaction: Session | Connection) -> None:
 
 def driver(session: Session) -> psycopg.Connection[Any]:
     """The session's own connection, for what only psycopg can do."""
-    return cast(psycopg.Connection[Any], session.connection().connection.driver_connection)
+    return cast("psycopg.Connection[Any]", session.connection().connection.driver_connection)
 
 
 def one_query(engine: Engine, query: str, *values: object) -> list[tuple[Any, ...]]:
     """Outside any transaction, which saves two round trips."""
-    with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
-        return [tuple(row) for row in connection.exec_driver_sql(query, values)]
+    with closing(engine.raw_connection()) as pooled:
+        connection = cast("psycopg.Connection[Any]", pooled.driver_connection)
+        connection.autocommit = True
+        try:
+            return connection.execute(query, values, binary=True).fetchall()
+        finally:
+            if not connection.closed:
+                connection.autocommit = False
 
 
 def upgrade(connection: Connection, to: str = "head") -> None:

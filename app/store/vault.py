@@ -42,21 +42,20 @@ class Vault:
 
     def rotate(self, vectors: Floats) -> Floats:
         """An orthogonal map of the last axis: it keeps every angle and distance."""
-        for signs, order in _shuffles(self._rotation_seed, vectors.shape[-1]):
-            vectors = dct((vectors * signs)[..., order], norm="ortho")
+        for signs, order, _ in _shuffles(self._rotation_seed, vectors.shape[-1]):
+            vectors = dct((vectors * signs).take(order, -1), norm="ortho")
         return vectors
 
     def unrotate(self, vectors: Floats) -> Floats:
-        for signs, order in reversed(_shuffles(self._rotation_seed, vectors.shape[-1])):
-            vectors = idct(vectors, norm="ortho")[..., np.argsort(order)] * signs
+        for signs, _, back in reversed(_shuffles(self._rotation_seed, vectors.shape[-1])):
+            vectors = idct(vectors, norm="ortho").take(back, -1) * signs
         return vectors
 
 
 @lru_cache(maxsize=16)
-def _shuffles(seed: bytes, size: int) -> list[tuple[Floats, np.ndarray]]:
+def _shuffles(seed: bytes, size: int) -> list[tuple[Floats, np.ndarray, np.ndarray]]:
     """Drawn from SHAKE, whose output no library upgrade can change."""
     stream = hashlib.shake_256(seed + size.to_bytes(4)).digest(ROTATION_ROUNDS * size * 8)
     draws = np.frombuffer(stream, "<u8").reshape(ROTATION_ROUNDS, size)
-    return [
-        ((row % 2).astype(np.float32) * 2 - 1, (row // 2).argsort(kind="stable")) for row in draws
-    ]
+    signs, orders = (draws % 2).astype(np.float32) * 2 - 1, (draws // 2).argsort(kind="stable")
+    return list(zip(signs, orders, orders.argsort(), strict=True))

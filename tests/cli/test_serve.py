@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.cli.command import run, server
+from scripts.command import run, server
+from tests.client import connected
 from tests.photos import encode, hand
 
 README = Path(__file__).parents[2] / "README.md"
@@ -30,11 +31,11 @@ def test_the_readme_leads_to_a_match_that_survives_a_kill_and_a_lost_key(tmp_pat
         )
     with server(folder) as second:
         assert '"decision":"match"' in shell.stdout
-        assert second.key is None
-        assert second.client(key).who(palm=[hand(1, 2)]) == "1001"
+        assert second.key == ""
+        assert connected(second, key).who(palm=[hand(1, 2)]) == "1001"
         new_key = run("new-admin-key", "--data-dir", folder).stdout.strip()
-        assert second.client(key).http.get("/v1/people").status_code == 401
-        assert second.client(new_key).who(palm=[hand(1, 3)]) == "1001"
+        assert connected(second, key).http.get("/v1/people").status_code == 401
+        assert connected(second, new_key).who(palm=[hand(1, 3)]) == "1001"
     assert not (folder / "postgres" / "postmaster.pid").exists()
     assert folder.stat().st_mode & 0o077 == 0
 

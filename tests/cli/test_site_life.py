@@ -2,7 +2,8 @@
 
 import json
 
-from tests.cli.command import run, server, succeed
+from scripts.command import run, server, succeed
+from tests.client import connected
 from tests.photos import encode, hand
 
 
@@ -15,14 +16,14 @@ def test_a_site_from_import_to_a_new_database_key_and_version(tmp_path, new_data
     (tmp_path / "staff.csv").write_text("\r\n".join([*table, "e9;Nobody;;;missing.jpg"]), "utf-16")
 
     def reasons(running, shot):
-        reader = running.client(door["key"])
+        reader = connected(running, door["key"])
         return [reader.access(palm=[hand(n, shot)]) for n in range(6)]
 
     expected = ["no_access", "no_match", "no_match", "allowed", "allowed", "no_match"]
     with server(first) as running:
         remote = {"LINTEL_URL": running.url, "LINTEL_KEY": running.key}
         door = json.loads(succeed("doors", "add", "Front", "--mode=identify", "--json", **remote))
-        running.client().ok("PATCH", f"doors/{door['id']}", max_failures=100)
+        connected(running).ok("PATCH", f"doors/{door['id']}", max_failures=100)
         succeed("site", "--time-zone=Europe/Paris", **remote)
         always = "mon,tue,wed,thu,fri,sat,sun=00:00-24:00"
         succeed("groups", "set", "Staff", "--door=Front", f"--hours={always}", **remote)
@@ -35,14 +36,14 @@ def test_a_site_from_import_to_a_new_database_key_and_version(tmp_path, new_data
         assert reasons(running, 2) == expected
         assert "Person 3" in succeed("events", "--type=access.granted", "--door=Front", **remote)
         assert "not in this backup" in succeed("backup", backup, "--data-dir", first)
-        head = running.client().ok("GET", "events?type=access.denied")["items"][0]["seq"]
+        head = connected(running).ok("GET", "events?type=access.denied")["items"][0]["seq"]
     assert not (first / "postgres" / "postmaster.pid").exists()
 
     site = {"LINTEL_DATABASE_URL": new_database(), "LINTEL_DATA_DIR": str(second)}
     assert "is back" in succeed("restore", backup, "--key-file", first / "encryption.key", **site)
     with server(second, **site) as running:
         assert reasons(running, 3) == expected
-        admin = running.client(remote["LINTEL_KEY"])
+        admin = connected(running, remote["LINTEL_KEY"])
         before = admin.http.get("/readyz").json()["pipelines"]
         succeed("keys", "rotate", **site)
         assert (second / "encryption.key").read_text() != (first / "encryption.key").read_text()

@@ -14,7 +14,7 @@ import pytest
 
 from examples import door
 from lintel_client import Conflict, Lintel, NotAllowed, Unavailable, UnusablePhoto
-from tests.cli.command import launched, run, succeed
+from scripts.command import launched, run, succeed
 from tests.photos import encode, hand
 
 README = Path(__file__).parents[2] / "README.md"

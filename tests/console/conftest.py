@@ -9,7 +9,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
-from tests.cli.command import server
+from scripts.command import server
 from tests.photos import encode
 
 expect.set_options(timeout=25_000)

@@ -4,6 +4,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
+from tests.client import connected
 from tests.photos import encode, face, hand
 
 NAME = "<b>O'Neil [1]/%20 Ω"
@@ -75,7 +76,7 @@ def test_from_the_first_link_to_a_door_and_an_erasure(page, running, film, acces
 
 @pytest.fixture(scope="module")
 def furnished(running):
-    admin = running.client()
+    admin = connected(running)
     door_id, door = admin.door("badge_and_biometric", cropped=False, name=NAME)
     group = admin.ok("POST", "groups", name=NAME, doors=[door_id])["id"]
     person = admin.enrol(f"{NAME} 2", ["b1"], palm=[hand(1)])
@@ -138,7 +139,7 @@ def test_an_enroller_sees_only_their_pages_and_imports_a_folder(page, running, t
     for name, photo in (("p1", encode(hand(11))), ("p2", b"no photo")):
         (tmp_path / name).mkdir()
         (tmp_path / name / "palm.jpg").write_bytes(photo)
-    sign_in(page, running.client().role("enroller").key)
+    sign_in(page, connected(running).role("enroller").key)
     expect(page.get_by_role("navigation").get_by_role("link")).to_have_text(
         ["People", "Try it", "Import", "API"]
     )
@@ -161,7 +162,7 @@ def test_the_api_viewer_needs_no_other_host(page, running):
 
 
 def test_a_session_needs_its_csrf_token_and_ends_with_its_key(running):
-    admin = running.client()
+    admin = connected(running)
     key = admin.ok("POST", "keys", name="R", role="enroller")
     with httpx.Client(base_url=running.url, trust_env=False) as browser:
         assert "default-src 'none'" in browser.get("/").headers["content-security-policy"]

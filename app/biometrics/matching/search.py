@@ -11,6 +11,7 @@ from app.biometrics.matching.ranking import rank, rescored_by_svm, weigh
 from app.biometrics.method import Template
 from app.biometrics.pipeline import SHORTLIST, Pipeline
 
+GLANCE = 8  # templates
 CONTENDERS = 3  # of each photo, who are then compared with all the photos of a request
 
 
@@ -39,17 +40,25 @@ class Probe(Generic[Person]):
         self,
         risk: float,
         matcher: Matcher = Matcher.COSINE,
-        count: int = SHORTLIST,
+        top_k: int = 1,
         but: Person | None = None,
     ) -> Evidence[Person]:
-        def among(vectors: Floats) -> Evidence[Person]:
+        """A dear comparison looks at the nearest few, and further only while there is doubt."""
+
+        def among(vectors: Floats, count: int) -> Evidence[Person]:
             found = [one for one in self._nearest(vectors, count, matcher) if one[0] != but]
             return weigh(self.pipeline, self.template, found, self.index.size, matcher)
 
-        first, views = among(self.template.vector[None]), self.template.views
+        vector, views = self.template.vector[None], self.template.views
+        count, few = max(SHORTLIST, 3 * top_k), max(GLANCE, 2 * top_k)
+        if self.pipeline.method.reranks and self.index.size > few:
+            glance = among(vector, few)
+            if len(glance.people) >= max(CONTENDERS, top_k) and passing([glance], risk**2):
+                return glance
+        first = among(vector, count)
         if views is None or self.index.size <= count or passing([first], risk):
             return first
-        both = [*first.people.items(), *among(views).people.items()]
+        both = [*first.people.items(), *among(views, count).people.items()]
         return replace(first, people=dict(sorted(both, key=lambda one: one[1].similarity)))
 
     def against(
@@ -84,8 +93,7 @@ def search(
     but: Person | None = None,
 ) -> list[Evidence[Person]]:
     """What each photo of a request says about everybody, or everybody `but` one."""
-    count = max(SHORTLIST, 3 * top_k)
-    photos = [probe.against_everybody(risk, matcher, count, but) for probe in probes]
+    photos = [probe.against_everybody(risk, matcher, top_k, but) for probe in probes]
     if len(probes) > 1:  # one photo's favourite may be missing from another's shortlist
         count = max(CONTENDERS, top_k)
         people = {one.person for photo in photos for one in rank([photo], Matcher.COSINE, count)}

@@ -10,6 +10,7 @@ from ai_edge_litert.interpreter import Interpreter
 from app.biometrics.geometry import Window
 from app.biometrics.image import Floats, Pixels
 from app.biometrics.mediapipe.files import read_model
+from app.stopwatch import stage
 
 
 class Network:
@@ -37,6 +38,10 @@ class Network:
         levels = window.cut(image, cv2.BORDER_CONSTANT)[None].astype(np.float32)
         levels *= (1 - self._black) / 255
         levels += self._black
+        with stage("detect"):
+            return self.run(levels)
+
+    def run(self, levels: Floats) -> list[Floats]:
         try:
             interpreter = self._idle.get_nowait()
         except Empty:

@@ -24,6 +24,7 @@ from app.biometrics.palm.filters import ORIENTATIONS
 COARSE_POSES = [(0, 1.0), (-10, 1.0), (10, 1.0), (0, 0.88), (0, 1.14)]
 COARSE_REACH = 8  # half-resolution points, so 48 px
 COARSE_SIDE = 32  # of the FFT: a half-resolution field and the reach
+EVIDENT = 0.2  # a coarse score after which bending seldom needs the fine search first
 PROMISING = 0.15  # a coarse score that earns a fine search, and that a stranger rarely has
 FINALISTS = 6  # the best few are searched finely too, unless somebody's score is...
 BEYOND_DOUBT = 0.36  # ...this high
@@ -73,6 +74,13 @@ class Aligner:
         coarse, poses = by_pose.max(1)
         scores = UNBENT * coarse
 
+        def bend(rows: Tensor, pose: Tensor, moves: Tensor) -> None:
+            shift = shifts[rows, pose]
+            moves = (moves + 2 * self._shifts[shift, None]).float()
+            scores[rows] = (
+                self._bend(posed[pose], gallery[rows], moves) / self._root_overlaps[shift]
+            )
+
         def refine(tried: Tensor, favourites: list[int]) -> None:
             """`tried` is (gallery, poses)."""
             rows, pose = tried.nonzero().T
@@ -83,22 +91,20 @@ class Aligner:
             scores[rows], worthy = UNBENT * best[rows], best >= WORTH_BENDING
             worthy[favourites] = True
             if (bent := worthy[rows] & (fine == best[rows])).any():
-                rows, pose, shift = rows[bent], pose[bent], shift[bent]
-                moves = self._moves[transform[bent]] + 2 * self._shifts[shift, None]
-                agreement = self._bend(posed[pose], gallery[rows], moves.float())
-                scores[rows] = agreement / self._root_overlaps[shift]
+                bend(rows[bent], pose[bent], self._moves[transform[bent]])
 
-        best_pose = functional.one_hot(poses, len(posed)).bool()
-        promising, finalists = coarse >= PROMISING, coarse.topk(min(FINALISTS, len(gallery)))[1]
-        if promising.any():
-            refine(best_pose & promising[:, None], [])
-        if len(gallery) <= FINALISTS or scores.max() < BEYOND_DOUBT:
-            tried = torch.zeros_like(best_pose)
-            tried[finalists] = best_pose[finalists] & ~promising[finalists, None]
-            doubtful = [row for row in favourites if scores[row] < BEYOND_DOUBT]
-            tried[doubtful] = True
-            if tried.any():
-                refine(tried, doubtful)
+        if len(evident := (coarse >= EVIDENT).nonzero()[:, 0]):
+            bend(evident, poses[evident], torch.zeros_like(self._moves[:1]))
+        wanted, doubtful = coarse >= PROMISING, scores < BEYOND_DOUBT
+        favourites = [row for row in favourites if doubtful[row]]
+        if len(gallery) <= FINALISTS or doubtful.all():
+            wanted[coarse.topk(min(FINALISTS, len(gallery))).indices] = True
+        else:
+            favourites = []
+        tried = functional.one_hot(poses, len(posed)).bool() & (wanted & doubtful)[:, None]
+        tried[favourites] = True
+        if tried.any():
+            refine(tried, favourites)
         return scores.clamp(0, 1)
 
     def _coarse(self, posed: Tensor, gallery: Tensor) -> Tensor:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from app.biometrics.geometry import Window, direction
+from app.biometrics.geometry import Window, direction, is_like
 from app.biometrics.image import Floats, Pixels
 from app.biometrics.mediapipe.detector import Detection, Detector, comparable
 from app.biometrics.mediapipe.network import Network
@@ -64,8 +64,8 @@ class HandFinder:
         angle = direction(palm.keypoints[0], palm.keypoints[2]) + math.pi / 2
         up = np.array([math.sin(angle), -math.cos(angle)], np.float32)
         centre, extent = palm.centre + BOX_LIFT * palm.side * up, BOX_ROOM * palm.side
-        for _ in range(2):  # the second look is framed by the first one's points, which steadies it
-            window = Window(centre, angle, extent / side, (side, side))
+        window = Window(centre, angle, extent / side, (side, side))
+        for _ in range(2):  # if the first look was badly framed, its points frame a second
             points, presence, right, _ = self._landmarks(image, window)
             points = points.reshape(-1, 3)[:, :2]
             landmarks = window.to_image(points)
@@ -73,6 +73,9 @@ class HandFinder:
             centre = window.to_image((low + high) / 2)
             extent = HAND_ROOM * float((high - low).max()) * window.step
             angle = direction(landmarks[WRIST], landmarks[MIDDLE_KNUCKLE]) + math.pi / 2
+            first, window = window, Window(centre, angle, extent / side, (side, side))
+            if presence.item() >= MIN_PRESENCE and is_like(first, window):
+                break
         return Hand(landmarks, right.item()) if presence.item() >= MIN_PRESENCE else None
 
 

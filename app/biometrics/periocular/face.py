@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from app.biometrics.geometry import Window, direction
-from app.biometrics.image import Pixels
+from app.biometrics.geometry import Window, direction, is_like
+from app.biometrics.image import Floats, Pixels
 from app.biometrics.mediapipe.detector import Detection, Detector, comparable
 from app.biometrics.mediapipe.network import Network
 from app.biometrics.periocular.eyes import Eyes
@@ -43,20 +43,19 @@ class FaceFinder:
             yield [self._meshed(image, one) for one in comparable(detector(image, zoom, min_logit))]
 
     def _meshed(self, image: Pixels, face: Detection) -> Face:
-        centre, side, angle = face.centre, face.side, direction(*face.keypoints[:2])
-        for _ in range(2):  # the second look is framed by the first one's mesh, which steadies it
-            window = Window(
-                centre, angle, FACE_ROOM * side / self._mesh.side, (self._mesh.side,) * 2
-            )
-            mesh, logit = self._mesh(image, window)
+        def framing(centre: Floats, angle: float, side: float) -> Window:
+            return Window(centre, angle, FACE_ROOM * side / self._mesh.side, (self._mesh.side,) * 2)
+
+        better = framing(face.centre, direction(*face.keypoints[:2]), face.side)
+        for _ in range(2):  # if the first look was badly framed, its mesh frames a second
+            mesh, logit = self._mesh(image, window := better)
             mesh = mesh.reshape(-1, 3)
             low, high = mesh[:, :2].min(0), mesh[:, :2].max(0)
-            corners = window.to_image(mesh[CORNERS, :2])
-            centre, side = (
-                window.to_image((low + high) / 2),
-                float((high - low).max()) * window.step,
-            )
-            angle = direction(corners[0], corners[3])
+            corners, centre = window.to_image(mesh[CORNERS, :2]), window.to_image((low + high) / 2)
+            side = float((high - low).max()) * window.step
+            better = framing(centre, direction(corners[0], corners[3]), side)
+            if logit.item() > 0 and is_like(window, better):
+                break
         left, right = mesh[CORNERS].reshape(2, 2, 3).mean(1)
         spacing = float(np.linalg.norm(right - left))
         yaw = math.asin(abs(right[2] - left[2]) / spacing)

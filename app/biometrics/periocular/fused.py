@@ -30,8 +30,8 @@ class Parts:
 
     def __init__(self, weights: Weights, device: torch.device) -> None:
         self._device = device
-        self._network = loaded(EyeNetwork(), weights, "eye_network").to(device)
-        self._gender = loaded(GenderNetwork(), weights, "gender").to(device)
+        self._network = loaded(EyeNetwork(), weights, "eye_network", device)
+        self._gender = loaded(GenderNetwork(), weights, "gender", device)
 
     def __call__(
         self, regions: Sequence[Region], top_px: int = 0

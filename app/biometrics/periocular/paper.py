@@ -45,7 +45,7 @@ class HogCnnGender(Method):
         parts: dict[str, Callable[[Tensor], Tensor]] = {"hog": roi_hog}
         if file := options.outside_weights(runtime.model_dir):
             parts["cnn"] = backbones.Backbone(options.backbone, file).to(self._device)
-        parts["gender"] = loaded(GenderNetwork(), weights, "gender").to(self._device)
+        parts["gender"] = loaded(GenderNetwork(), weights, "gender", self._device)
         self._parts = [part for name, part in parts.items() if name in options.features]
 
     def describe(self, regions: Sequence[Region]) -> list[Template]:

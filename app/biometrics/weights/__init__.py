@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TypeVar
 
+import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from app.biometrics.tensors import fold_batch_norms
+from app.biometrics.serving import CPU, Served
 
 FOLDER = Path(__file__).parent
+MAY_ROUND = ("eye_network",)  # it was trained in bfloat16, and the others gain little from it
 
-Network = TypeVar("Network", bound=nn.Module)
 Weights = Mapping[str, Tensor]  # named `file.tensor`
 
 
@@ -30,11 +30,10 @@ def part(weights: Weights, file: str) -> dict[str, Tensor]:
     }
 
 
-def loaded(network: Network, weights: Weights, file: str) -> Network:
+def loaded(network: nn.Module, weights: Weights, file: str, device: torch.device = CPU) -> Served:
     """The network with its weights, ready to serve."""
     network.load_state_dict(part(weights, file))
-    fold_batch_norms(network)
-    return network
+    return Served(network, device, may_round=file in MAY_ROUND)
 
 
 def save(tensors: Mapping[str, Tensor], file: Path) -> None:

@@ -1,0 +1,82 @@
+"""Worker processes for the photos of doors, since one interpreter cannot keep many cores busy."""
+
+import logging
+import multiprocessing
+import signal
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, cast
+
+from app.errors import SetupError
+from app.stopwatch import STAGES
+
+log = logging.getLogger(__name__)
+
+Shared = TypeVar("Shared")
+Result = TypeVar("Result")
+Arguments = ParamSpec("Arguments")
+
+
+class Workers(Generic[Shared]):
+    """Work runs in an idle process. If there is none, it runs in the caller's thread."""
+
+    def __init__(self, shared: Shared) -> None:
+        self._shared = shared
+        self._idle: list[Connection] = []
+
+    def fork(self, count: int) -> None:
+        """While nothing else runs. Each process gets `shared` as it is, without a copy."""
+        context = multiprocessing.get_context("fork")
+        for _ in range(count):
+            ours, theirs = context.Pipe()
+            self._idle.append(ours)
+            context.Process(target=self._serve, args=[theirs], daemon=True).start()
+            theirs.close()
+
+    def run(
+        self,
+        work: Callable[Concatenate[Shared, Arguments], Result],
+        *arguments: Arguments.args,
+        **options: Arguments.kwargs,
+    ) -> Result:
+        try:
+            pipe = self._idle.pop()  # the last to be used, whose caches are warm
+        except IndexError:
+            pipe = None
+        if not pipe:
+            return work(self._shared, *arguments, **options)
+        try:
+            pipe.send((work, arguments, options))
+            result, stages = pipe.recv()
+        except (EOFError, OSError) as error:
+            log.error("A worker process has died. Threads do its work until the next start")
+            raise SetupError("A worker failed. Try again.") from error
+        self._idle.append(pipe)
+        if (ours := STAGES.get()) is not None:
+            ours.update(stages)
+        if isinstance(result, Exception):
+            raise result
+        return cast(Result, result)
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
+
+    def _serve(self, pipe: Connection) -> None:
+        """It ends when the server does, however that ends, and not before its requests have."""
+        self.close()
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, signal.SIG_IGN)
+        with suppress(EOFError, OSError):
+            while True:
+                work, arguments, options = pipe.recv()
+                stages: dict[str, float] = {}
+                STAGES.set(stages)
+                try:
+                    result: Any = work(self._shared, *arguments, **options)
+                except Exception as error:
+                    error.add_note(traceback.format_exc())
+                    result = error
+                pipe.send((result, stages))
