@@ -9,11 +9,12 @@ COPY constraints.txt .
 RUN pip install --no-cache-dir --constraint constraints.txt torch torchvision
 COPY pyproject.toml README.md LICENSE ./
 COPY migrations migrations
+COPY client client
 COPY app app
 RUN pip install --no-cache-dir --constraint constraints.txt . \
     && lintel models \
     && chmod -R a+rX models \
-    && rm -r app migrations build
+    && rm -r app client migrations build
 
 USER lintel
 VOLUME /data

@@ -4,12 +4,12 @@ from io import BytesIO
 
 import cv2
 import numpy as np
-from matplotlib import cbook
 from PIL import Image
-from skimage import data
 
-from app.evaluation.synthetic import SKIN, creases, retake
-from app.evaluation.synthetic import hand as hand
+from app.evaluation.synthetic import hand, palm, retake
+from scripts.portraits import face
+
+__all__ = ["face", "hand", "palm", "retake"]
 
 
 def encode(pixels, kind="JPEG", **options):
@@ -17,23 +17,6 @@ def encode(pixels, kind="JPEG", **options):
     image = pixels if isinstance(pixels, Image.Image) else Image.fromarray(pixels)
     image.save(file, kind, **{"quality": 92, **options})
     return file.getvalue()
-
-
-def palm(person, shot=0, offset=(0, 0)):
-    """A ready-cut 128x128 palm."""
-    skin = (creases(person, 200)[..., None] * SKIN).astype(np.uint8)
-    x, y = 36 + np.array(offset)
-    return retake(skin, [person, shot])[y : y + 128, x : x + 128]
-
-
-def face(person, shot=0):
-    """Person 0 is Eileen Collins (NASA), and person 1 is Grace Hopper (US Navy)."""
-    if person == 0:
-        pixels = cv2.resize(data.astronaut()[:256, 96:352], (512, 512))
-    else:
-        with cbook.get_sample_data("grace_hopper.jpg") as file:
-            pixels = np.asarray(Image.open(file))[:512]
-    return retake(pixels, [person, shot])
 
 
 def masked(portrait, person):

@@ -1,7 +1,8 @@
 """What every request must pass before its body is read: a key, its role, and a limit on size."""
 
 import hmac
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request, Response
@@ -9,18 +10,22 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from starlette.formparsers import MultiPartParser
+from starlette.requests import ClientDisconnect
 from starlette.types import Message
 
 from app.api.problems import documented
 from app.errors import Forbidden, LintelError
 from app.services import keys, sessions
 from app.services.callers import Caller, Role
+from app.services.cores import Overloaded
 from app.services.models import Models
 from app.services.site import Site
 from app.stopwatch import stage
 
 MAX_UPLOAD_BYTES = 64 * 2**20
 MAX_JSON_BYTES = 64 * 2**10
+MAX_PARTS = 64  # files, and other fields
+MAX_HELD_BYTES, SMALL_BYTES = 256 * 2**20, 2**20  # past the first, only small bodies are taken
 COOKIE, CSRF_HEADER = "lintel_session", "x-csrf-token"
 ROLES = "x-roles"  # in the OpenAPI document; a route without it is for admins alone
 
@@ -69,7 +74,8 @@ class LimitedRoute(APIRoute):
 
         async def checked(request: Request) -> Response:
             await self.admit(request)
-            return await handle(_limited(request))
+            async with _limited(request) as limited:
+                return await handle(limited)
 
         return checked
 
@@ -115,18 +121,35 @@ def guarded_router(tag: str, prefix: str = "/v1") -> APIRouter:
     )
 
 
-def _limited(request: Request) -> Request:
+@asynccontextmanager
+async def _limited(request: Request) -> AsyncIterator[Request]:
+    """The limits hold as the body streams in. All bodies together have one too."""
+    state, taken = request.app.state, 0
     is_upload = request.headers.get("content-type", "").lower().startswith("multipart/")
-    left = MAX_UPLOAD_BYTES if is_upload and hasattr(request.state, "caller") else MAX_JSON_BYTES
-    if int(request.headers.get("content-length", 0)) > left:
+    limit = MAX_UPLOAD_BYTES if is_upload and hasattr(request.state, "caller") else MAX_JSON_BYTES
+    if int(request.headers.get("content-length", 0)) > limit:
         raise TooLarge
 
     async def receive() -> Message:
-        nonlocal left
+        nonlocal taken
         message = await request.receive()
-        left -= len(message.get("body", b""))
-        if left < 0:
+        taken += (size := len(message.get("body", b"")))
+        state.held_bytes += size
+        if taken > limit:
             raise TooLarge
+        if taken > SMALL_BYTES and state.held_bytes > MAX_HELD_BYTES:
+            raise Overloaded
         return message
 
-    return Request(request.scope, receive)
+    try:
+        limited = Request(request.scope, receive)
+        if is_upload:
+            try:
+                await limited.form(max_files=MAX_PARTS, max_fields=MAX_PARTS)
+            except (ValueError, ClientDisconnect) as error:
+                raise LintelError(
+                    "bad_request", "The form is malformed, or was cut off."
+                ) from error
+        yield limited
+    finally:
+        state.held_bytes -= taken

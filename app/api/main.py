@@ -55,6 +55,7 @@ def create_api(models: Models) -> FastAPI:
         redoc_url=None,
     )
     api.state.models, api.state.metrics = models, observation.Metrics()
+    api.state.held_bytes = 0
     api.add_middleware(observation.Observed, metrics=api.state.metrics)
     problems.add_handlers(api)
     for module in (*MODULES, site, observation):

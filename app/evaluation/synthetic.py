@@ -45,6 +45,13 @@ def retake(pixels: Pixels, shot: Sequence[int], turn: float = 0.0, shift: float 
     return np.clip(moved * light + rng.normal(0, 1.5, moved.shape), 0, 255).astype(np.uint8)
 
 
+def palm(person: int, shot: int = 0, offset: tuple[int, int] = (0, 0)) -> Pixels:
+    """A ready-cut 128x128 palm."""
+    skin = (creases(person, 200)[..., None] * SKIN).astype(np.uint8)
+    x, y = 36 + np.array(offset)
+    return retake(skin, [person, shot])[y : y + 128, x : x + 128]
+
+
 def hand(person: int, shot: int = 0, turn: float = 0.0) -> Pixels:
     """An open right hand, palm to the camera, in a 640x640 photo."""
     shape, folds = np.zeros((640, 640), np.uint8), np.zeros((640, 640), np.float32)

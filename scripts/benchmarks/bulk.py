@@ -1,1 +1,53 @@
-def bulk() -> None: ...
+"""`lintel import` against the pipeline alone, and against itself when it is killed halfway."""
+
+import json
+import shutil
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from app.biometrics.region import Modality
+from app.evaluation.extraction import Extractor
+from app.evaluation.protocol import Shot
+from app.settings import Settings
+from scripts.command import LINTEL, run, server
+
+BAD_EVERY = 25
+
+
+def bulk(people: Path, modality: Modality, count: int = 1000) -> None:
+    """Import up to two photos each from PEOPLE, which has a folder a person. Some are spoilt."""
+    with tempfile.TemporaryDirectory() as scratch, Path(scratch, "log").open("w") as log:
+        source, shots = Path(scratch, "people"), []
+        for number, person in enumerate(sorted(people.iterdir())[:count]):
+            (source / person.name).mkdir(parents=True)
+            for photo in sorted(person.iterdir())[:2]:
+                shots.append(Shot(person.name, Path(shutil.copy(photo, source / person.name))))
+            if number % BAD_EVERY == 0:
+                shots[-1].path.write_bytes(shots[-1].path.read_bytes()[:500])
+        extractor = Extractor(Settings(), modality, cropped=False, cache_dir=None)
+        pipeline, started = extractor.pipeline("default"), time.perf_counter()
+        extractor.features(pipeline, shots)
+        raw_s, ends = time.perf_counter() - started, []
+
+        for name in ("clean", "killed"):
+            site = Path(scratch, name)
+            command = ["import", str(source), "--consent=none", f"--modality={modality}"]
+            command += ["--json", f"--data-dir={site}"]
+            with server(site, log=log) as running, running.connect() as admin:
+                if name == "killed":
+                    with subprocess.Popen([LINTEL, *command], stderr=log) as first:
+                        while not admin.find_person(shots[len(shots) // 2].person):
+                            time.sleep(0.2)
+                        first.kill()
+                started = time.perf_counter()
+                report = json.loads(run(*command).stdout)
+                seconds, refusals = time.perf_counter() - started, report.pop("refusals")
+                print(f"{name}: {seconds:.1f} s with start-up; {report}")
+                if name == "clean":
+                    rates = len(shots) / seconds, len(shots) / raw_s
+                    print("  {:.0f} photos a second; the pipeline alone does {:.0f}".format(*rates))
+                stored = [(one["external_id"], len(one["samples"])) for one in admin.people()]
+                ends.append((stored, [(one["photo"], one["code"]) for one in refusals]))
+    print(f"Both end with the same people, samples and refusals: {ends[0] == ends[1]}")

@@ -18,7 +18,7 @@ from matplotlib.figure import Figure
 
 from app.biometrics.matching import calibration
 from app.biometrics.matching.calibration import MIN_TAIL_PAIRS, Calibration, Curves, safest
-from app.biometrics.method import Template
+from app.biometrics.method import Lack, Template
 from app.biometrics.recipe import shipped_recipe
 from app.biometrics.region import Modality, Region
 from app.evaluation.alterations import Alteration
@@ -34,6 +34,7 @@ CONTRADICTED_MATES = 0.005  # of the hardest protocol's owners of eyes
 # For sites whose strangers are more alike than in any collection. Set by looking at the left-out
 # figures, so that those flatter it a little.
 MARGIN = {Modality.PALM: 1.45, Modality.PERIOCULAR: 1.05}
+BROWLESS_MARGIN = 1.2  # only one collection has real strips, and it is far harder than the others
 COHORT_MARGIN = 1.0
 STATED_RISKS = (1e-1, 1e-2, 1e-3)
 # Versions that give the same scores, and differ only in how they find the shortlist.
@@ -65,6 +66,7 @@ class Source:
     cropped: bool = False
     alter_probes: Alteration | None = None
     alter_gallery: Alteration | None = None
+    beside: str | None = None  # a protocol whose gallery is enrolled as well
 
     @property
     def collection(self) -> str:
@@ -114,7 +116,8 @@ def compare_all(sets: Path, modality: Modality, source: Source) -> tuple[Pairs, 
         features = zip(shots, extractor.features(pipeline, shots, alteration), strict=True)
         return [(shot.person, one) for shot, one in features if isinstance(one, Template)]
 
-    owners, gallery = zip(*usable(protocol.gallery, source.alter_gallery), strict=True)
+    others = read_protocol(sets / source.beside).gallery if source.beside else []
+    owners, gallery = zip(*usable(protocol.gallery + others, source.alter_gallery), strict=True)
     presenters, probes = zip(*usable(protocol.probes, source.alter_probes), strict=True)
     names, labels = np.unique(owners, return_inverse=True)
     numbers = {name: number for number, name in enumerate(names)}
@@ -130,10 +133,28 @@ def compare_all(sets: Path, modality: Modality, source: Source) -> tuple[Pairs, 
     return Pairs.of(rows, truth, labels), np.array(mates)
 
 
-def envelope(sites: Iterable[Curves], margin: float) -> Curves:
+def check_hidden_look_alikes(sets: Path, fitted: Calibration) -> None:
+    """A cohort's worst case: a few people were enrolled at the door, and the rest from the web."""
+    pairs, _ = compare_all(sets, Modality.PERIOCULAR, Source("london", beside="lfw"))
+    studio = np.bincount(pairs.labels)[pairs.labels] == 1
+    studio &= np.isnan(pairs.scores).any(0)
+    for count in (1, 3, 10):
+        risks = []
+        for chosen in np.array_split(np.flatnonzero(studio), studio.sum() // count):
+            kept = ~studio | np.isin(np.arange(len(studio)), chosen)
+            labels = np.unique(pairs.labels[kept], return_inverse=True)[1]
+            site = Pairs(pairs.scores[:, kept], pairs.lacks[:, kept], labels)
+            risks.append(site.risks(fitted, len(labels)))
+        print(
+            f"{count} of london among lfw, at 0.001: {(np.array(risks) <= 1e-3).mean() / 1e-3:.1f}"
+        )
+
+
+def envelope(sites: Iterable[Curves], margin: float, browless_margin: float) -> Curves:
     curves = list(sites)
     kinds = sorted({kind for site in curves for kind in site})
-    return {kind: safest((site[kind] for site in curves if kind in site), margin) for kind in kinds}
+    margins = {kind: browless_margin if kind & Lack.BROWS else margin for kind in kinds}
+    return {k: safest((site[k] for site in curves if k in site), margins[k]) for k in kinds}
 
 
 def main(sets: Path, modality: Modality) -> None:
@@ -145,12 +166,12 @@ def main(sets: Path, modality: Modality) -> None:
 
     def fitted(without: str = "") -> Calibration:
         kept = [source for source in pairs if source.collection != without]
-        curves = envelope((plain[source] for source in kept), MARGIN[modality])
+        curves = envelope((plain[source] for source in kept), MARGIN[modality], BROWLESS_MARGIN)
         # A palm is unlike another unless it scores above all but 1 stranger in 1,000.
         unlike = np.quantile(mates[Source("lfw")], CONTRADICTED_MATES) if eyes else curves[0][5]
         return Calibration(
             plain=curves,
-            cohort=envelope((cohort[source] for source in kept), COHORT_MARGIN),
+            cohort=envelope((cohort[source] for source in kept), COHORT_MARGIN, COHORT_MARGIN),
             contradiction=round(float(unlike), 3),
             measured_to=float(f"{MIN_TAIL_PAIRS / min(one.count for one in pairs.values()):.0e}"),
         )
@@ -175,6 +196,9 @@ def main(sets: Path, modality: Modality) -> None:
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=6)
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}):
         figure.savefig(PLOTS / f"risk-{modality}.svg", metadata={"Date": None, "Creator": None})
+
+    if eyes:
+        check_hidden_look_alikes(sets, fitted())
 
     shipped = calibration.CALIBRATIONS.validate_json(calibration.FILE.read_bytes())
     shipped = {name: one for name, one in shipped.items() if not name.startswith(modality)}

@@ -4,10 +4,12 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import torch
+from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from app.biometrics.serving import CPU, Served
+from app.errors import SetupError
 
 FOLDER = Path(__file__).parent
 MAY_ROUND = ("eye_network",)  # it was trained in bfloat16, and the others gain little from it
@@ -19,8 +21,15 @@ def shipped(files: Iterable[str]) -> dict[str, Tensor]:
     return {
         f"{file}.{name}": tensor
         for file in files
-        for name, tensor in load_file(FOLDER / f"{file}.safetensors").items()
+        for name, tensor in _read(FOLDER / f"{file}.safetensors").items()
     }
+
+
+def _read(file: Path) -> dict[str, Tensor]:
+    try:
+        return load_file(file)
+    except SafetensorError as error:
+        raise SetupError(f"{file} is damaged. Install Lintel again.") from error
 
 
 def part(weights: Weights, file: str) -> dict[str, Tensor]:
