@@ -1,45 +1,27 @@
 """What every request must pass before its body is read: a key, its role, and a limit on size."""
 
 import hmac
-from collections.abc import AsyncIterator, Callable, Coroutine
-from contextlib import asynccontextmanager
+from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
-from starlette.formparsers import MultiPartParser
-from starlette.requests import ClientDisconnect
-from starlette.types import Message
 
+from app.api.bodies import limited
 from app.api.problems import documented
-from app.errors import Forbidden, LintelError
+from app.errors import Forbidden
 from app.services import keys, sessions
 from app.services.callers import Caller, Role
-from app.services.cores import Overloaded
 from app.services.models import Models
 from app.services.site import Site
 from app.stopwatch import stage
 
-MAX_UPLOAD_BYTES = 64 * 2**20
-MAX_JSON_BYTES = 64 * 2**10
-MAX_PARTS = 64  # files, and other fields
-MAX_HELD_BYTES, SMALL_BYTES = 256 * 2**20, 2**20  # past the first, only small bodies are taken
 COOKIE, CSRF_HEADER = "lintel_session", "x-csrf-token"
 ROLES = "x-roles"  # in the OpenAPI document; a route without it is for admins alone
 
-MultiPartParser.spool_max_size = MAX_UPLOAD_BYTES  # or large photos would pass through the disk
-
 bearer = HTTPBearer(auto_error=False)
-
-
-class TooLarge(LintelError):
-    status = 413
-
-    def __init__(self) -> None:
-        limits = f"{MAX_UPLOAD_BYTES >> 20} MiB of photos, or {MAX_JSON_BYTES >> 10} KiB of JSON"
-        super().__init__("request_too_large", f"A request holds at most {limits}.")
 
 
 async def models_of(request: Request) -> Models:
@@ -74,8 +56,8 @@ class LimitedRoute(APIRoute):
 
         async def checked(request: Request) -> Response:
             await self.admit(request)
-            async with _limited(request) as limited:
-                return await handle(limited)
+            async with limited(request, may_upload=hasattr(request.state, "caller")) as counted:
+                return await handle(counted)
 
         return checked
 
@@ -119,37 +101,3 @@ def guarded_router(tag: str, prefix: str = "/v1") -> APIRouter:
         dependencies=[Depends(bearer)],  # for the OpenAPI document
         responses=documented(400, 401, 403, 413, 422, 503),
     )
-
-
-@asynccontextmanager
-async def _limited(request: Request) -> AsyncIterator[Request]:
-    """The limits hold as the body streams in. All bodies together have one too."""
-    state, taken = request.app.state, 0
-    is_upload = request.headers.get("content-type", "").lower().startswith("multipart/")
-    limit = MAX_UPLOAD_BYTES if is_upload and hasattr(request.state, "caller") else MAX_JSON_BYTES
-    if int(request.headers.get("content-length", 0)) > limit:
-        raise TooLarge
-
-    async def receive() -> Message:
-        nonlocal taken
-        message = await request.receive()
-        taken += (size := len(message.get("body", b"")))
-        state.held_bytes += size
-        if taken > limit:
-            raise TooLarge
-        if taken > SMALL_BYTES and state.held_bytes > MAX_HELD_BYTES:
-            raise Overloaded
-        return message
-
-    try:
-        limited = Request(request.scope, receive)
-        if is_upload:
-            try:
-                await limited.form(max_files=MAX_PARTS, max_fields=MAX_PARTS)
-            except (ValueError, ClientDisconnect) as error:
-                raise LintelError(
-                    "bad_request", "The form is malformed, or was cut off."
-                ) from error
-        yield limited
-    finally:
-        state.held_bytes -= taken

@@ -48,5 +48,5 @@ def _sifted(sketches: NDArray[np.uint64], own: NDArray[np.uint64]) -> NDArray[np
     for column, word in zip(sketches.T, own, strict=True):
         wrong += np.bitwise_count(column ^ word)
     wanted = max(KEPT, SIFTED * len(sketches))
-    limit = np.searchsorted(np.bincount(wrong[::8]).cumsum(), wanted / 8)
+    limit = np.searchsorted(np.bincount(wrong).cumsum(), wanted)
     return np.flatnonzero(wrong <= limit)

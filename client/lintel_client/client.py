@@ -108,7 +108,7 @@ class Lintel:
         attempts = tenacity.Retrying(
             retry=tenacity.retry_if_exception(may_repeat),
             stop=tenacity.stop_after_attempt(1 + self._retries),
-            wait=tenacity.wait_exponential_jitter(0.25, 4, jitter=0.25),
+            wait=tenacity.wait_exponential(multiplier=0.25, max=4) + tenacity.wait_random(0, 0.25),
             reraise=True,
         )
         return attempts(self._once, method, path, **request)

@@ -4,7 +4,7 @@ from uuid import uuid4
 
 import pytest
 
-from app.api.guard import MAX_JSON_BYTES, MAX_UPLOAD_BYTES
+from app.api.bodies import MAX_JSON_BYTES, MAX_UPLOAD_BYTES
 from tests.client import KEY, problem
 from tests.photos import encode, palm
 

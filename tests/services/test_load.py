@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from app.api import guard
+from app.api import bodies
 from app.biometrics.batching import Batcher
 from app.biometrics.region import Modality
 from app.services import backups
@@ -43,7 +43,7 @@ def test_a_full_queue_is_a_503_that_says_when_to_retry(start):
 def test_large_uploads_are_shed_before_they_fill_the_memory_but_small_ones_pass(
     client, monkeypatch
 ):
-    monkeypatch.setattr(guard, "MAX_HELD_BYTES", 0)
+    monkeypatch.setattr(bodies, "MAX_HELD_BYTES", 0)
     large = client.send("/v1/identify", palm=[encode(palm(1)) + bytes(2**21)], cropped=True)
     assert problem(large) == (503, "overloaded")
     assert client.who(palm=[palm(1)], cropped=True) == "no_match"
@@ -91,7 +91,7 @@ def test_a_large_gallery_is_searched_by_sketches_that_follow_every_change(client
     ids = [client.enrol(f"e{n}", palm=[palm(n)], cropped=True) for n in range(12)]
     client.sql("UPDATE templates SET slot = 1000 + slot * 100")  # into several blocks
     client.ok("DELETE", f"people/{ids[3]}")
-    found = [client.identify(palm=[palm(n, 1)], cropped=True, top_k=20) for n in range(12)]
+    found = [client.identify(palm=[palm(n)], cropped=True, top_k=20) for n in range(12)]
     assert [one["person"] and one["person"]["id"] for one in found] == [*ids[:3], None, *ids[4:]]
     assert max(len(one["candidates"]) for one in found if one["person"]) == 4
     assert client.sql("SELECT sum(length(signs)) FROM sketches") == [(11 * 32,)]

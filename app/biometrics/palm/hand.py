@@ -1,12 +1,12 @@
 """Finding a hand in an ordinary photo, at any rotation, and cutting out its palm."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from app.biometrics.geometry import Window, direction, is_like
+from app.biometrics.geometry import Window, direction, is_like, whole
 from app.biometrics.image import Floats, Pixels
 from app.biometrics.mediapipe.detector import Detection, Detector, comparable
 from app.biometrics.mediapipe.network import Network
@@ -21,6 +21,9 @@ BOX_ROOM, BOX_LIFT, HAND_ROOM = 2.6, 0.5, 1.5
 CLOSE_UP_ZOOM = 0.5  # the detector misses a hand that fills the picture
 MIN_PALM_LOGIT = -1.0  # lenient, because the landmark network checks each candidate
 MIN_PRESENCE = 0.6
+SURELY_A_PALM = 0.75
+SKIN_TINT = np.array([1.15, 0.92, 0.8], np.float32)
+COLOURLESS_LEVELS = 4
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,8 @@ class HandFinder:
         self._landmarks = Network(models, "hand_landmark_lite")
 
     def __call__(self, image: Pixels) -> Hand:
+        if np.ptp(image[::32, ::32], axis=2).max() <= COLOURLESS_LEVELS:
+            image = (image * SKIN_TINT).clip(0, 255).astype(np.uint8)  # the networks expect skin
         for zoom in (1.0, CLOSE_UP_ZOOM):
             palms = self._detector(image, zoom, MIN_PALM_LOGIT)
             hands: list[Hand] = []
@@ -65,7 +70,9 @@ class HandFinder:
         up = np.array([math.sin(angle), -math.cos(angle)], np.float32)
         centre, extent = palm.centre + BOX_LIFT * palm.side * up, BOX_ROOM * palm.side
         window = Window(centre, angle, extent / side, (side, side))
-        for _ in range(2):  # if the first look was badly framed, its points frame a second
+        for _ in range(
+            2
+        ):  # if the first look was badly framed or unsure, its points frame a second
             points, presence, right, _ = self._landmarks(image, window)
             points = points.reshape(-1, 3)[:, :2]
             landmarks = window.to_image(points)
@@ -74,9 +81,14 @@ class HandFinder:
             extent = HAND_ROOM * float((high - low).max()) * window.step
             angle = direction(landmarks[WRIST], landmarks[MIDDLE_KNUCKLE]) + math.pi / 2
             first, window = window, Window(centre, angle, extent / side, (side, side))
-            if presence.item() >= MIN_PRESENCE and is_like(first, window):
+            hand = Hand(landmarks, right.item()) if presence.item() >= MIN_PRESENCE else None
+            if hand and hand.palm_shown > SURELY_A_PALM and is_like(first, window):
                 break
-        return Hand(landmarks, right.item()) if presence.item() >= MIN_PRESENCE else None
+        if hand and hand.palm_shown <= SURELY_A_PALM:  # a mirror gives a second opinion
+            mirrored = np.ascontiguousarray(window.cut(image)[:, ::-1])
+            left = self._landmarks(mirrored, whole(mirrored, window.size))[2].item()
+            return replace(hand, right=(hand.right + 1 - left) / 2)
+        return hand
 
 
 def _apart(one: Hand, other: Hand) -> bool:
