@@ -19,7 +19,7 @@ class Served(nn.Module):
         rounds = may_round and one_dnn and torch.cpu.get_capabilities().get("avx512_bf16", False)
         self._dtype = torch.bfloat16 if rounds else torch.float32
         self.network = network.requires_grad_(False).to(device, self._dtype)
-        self.network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network.to(memory_format=torch.channels_last)
         for name, layer in list(network.named_modules()):
             if one_dnn and isinstance(layer, nn.Conv2d):
                 network.set_submodule(name, _Packed(layer))

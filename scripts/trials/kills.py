@@ -142,7 +142,7 @@ class Trial:
         with (
             open_site(Settings(database_url=url, encryption_key=key)) as site,
             site.snapshot() as session,
-        ):  # type: ignore[arg-type]
+        ):
             vault = site.secrets(session).vault
             assert len([samples.region_of(vault, one) for one in next(samples.pages(session))]) == 4
         return killed

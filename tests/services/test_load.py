@@ -90,6 +90,7 @@ def test_a_large_gallery_is_searched_by_sketches_that_follow_every_change(client
     monkeypatch.setattr(sketches, "KEPT", 4)
     ids = [client.enrol(f"e{n}", palm=[palm(n)], cropped=True) for n in range(12)]
     client.sql("UPDATE templates SET slot = 1000 + slot * 100")  # into several blocks
+    client.sql("DELETE FROM sketches WHERE block = 0")
     client.ok("DELETE", f"people/{ids[3]}")
     found = [client.identify(palm=[palm(n)], cropped=True, top_k=20) for n in range(12)]
     assert [one["person"] and one["person"]["id"] for one in found] == [*ids[:3], None, *ids[4:]]

@@ -1,12 +1,12 @@
 """Finding a hand in an ordinary photo, at any rotation, and cutting out its palm."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from app.biometrics.geometry import Window, direction, is_like, whole
+from app.biometrics.geometry import Window, direction, is_like
 from app.biometrics.image import Floats, Pixels
 from app.biometrics.mediapipe.detector import Detection, Detector, comparable
 from app.biometrics.mediapipe.network import Network
@@ -51,6 +51,7 @@ class HandFinder:
     def __call__(self, image: Pixels) -> Hand:
         if np.ptp(image[::32, ::32], axis=2).max() <= COLOURLESS_LEVELS:
             image = (image * SKIN_TINT).clip(0, 255).astype(np.uint8)  # the networks expect skin
+        unsure: list[Hand] = []
         for zoom in (1.0, CLOSE_UP_ZOOM):
             palms = self._detector(image, zoom, MIN_PALM_LOGIT)
             hands: list[Hand] = []
@@ -60,8 +61,11 @@ class HandFinder:
                 palms = palms[len(rivals) :]
             if any(_apart(hands[0], other) for other in hands[1:]):
                 raise UnusablePhoto("several_hands")
-            if hands:
+            if hands and hands[0].palm_shown > SURELY_A_PALM:
                 return hands[0]
+            unsure += hands[:1]  # its points may be wrong, so look afresh
+        if unsure:
+            return unsure[0]
         raise UnusablePhoto("no_hand")
 
     def _hand(self, image: Pixels, palm: Detection) -> Hand | None:
@@ -70,9 +74,7 @@ class HandFinder:
         up = np.array([math.sin(angle), -math.cos(angle)], np.float32)
         centre, extent = palm.centre + BOX_LIFT * palm.side * up, BOX_ROOM * palm.side
         window = Window(centre, angle, extent / side, (side, side))
-        for _ in range(
-            2
-        ):  # if the first look was badly framed or unsure, its points frame a second
+        for _ in range(2):  # a look that was badly framed, or unsure, frames a second
             points, presence, right, _ = self._landmarks(image, window)
             points = points.reshape(-1, 3)[:, :2]
             landmarks = window.to_image(points)
@@ -84,10 +86,6 @@ class HandFinder:
             hand = Hand(landmarks, right.item()) if presence.item() >= MIN_PRESENCE else None
             if hand and hand.palm_shown > SURELY_A_PALM and is_like(first, window):
                 break
-        if hand and hand.palm_shown <= SURELY_A_PALM:  # a mirror gives a second opinion
-            mirrored = np.ascontiguousarray(window.cut(image)[:, ::-1])
-            left = self._landmarks(mirrored, whole(mirrored, window.size))[2].item()
-            return replace(hand, right=(hand.right + 1 - left) / 2)
         return hand
 
 

@@ -27,7 +27,7 @@ AVERAGE_HAND = np.array(
 MARGIN = 0.25  # of the side, kept all round
 MIN_SIDE_PX = 64
 WHOLE_HAND_PX = 200  # a smaller picture is taken at its word, which saves looking for a hand
-MIN_PALM_SHOWN = 0.45  # on 11k Hands, 98% of backs are under it, and 98% of palms over 0.75
+MIN_PALM_SHOWN = 0.4  # on 11k Hands, 98% of backs are under 0.3 and 98% of palms over 0.75
 # Tongji's training palms are all sharper than 0.58; a blur of 2 px takes them to about 0.44.
 LIMITS = quality.Limits(min_contrast=0.25, min_sharpness=0.45, max_graininess=3.8, blank="no_palm")
 
