@@ -2,20 +2,21 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from secrets import randbits
+from secrets import token_bytes
 
-from sqlalchemy import URL, Engine, func, select
+from sqlalchemy import URL, Engine, select
 from sqlalchemy.orm import Session, sessionmaker
 
+from app.biometrics.replay import MARK_BYTES
 from app.errors import SetupError
-from app.services.action import Action
-from app.services.callers import SHELL, Caller
+from app.services.action import Action, Event
+from app.services.callers import SHELL, Caller, Role
 from app.settings import Settings
-from app.store import database
+from app.store import database, marks
 from app.store.database import Lock, be_patient, hold
 from app.store.embedded import embedded_postgres
 from app.store.site_key import Keyring, Secrets
-from app.store.tables import EventRow, SiteRow
+from app.store.tables import SiteRow
 
 
 def snapshots(engine: Engine) -> sessionmaker[Session]:
@@ -53,11 +54,11 @@ class Site:
             yield action
 
     def rehearse(self) -> None:
-        """Raise if an event could not be written now, as on a full disk. Nothing is kept."""
-        with self.transaction() as session:
-            session.add(EventRow(seq=-randbits(62), at=func.now(), type="", data="", mac=b""))
-            session.flush()
-            session.rollback()
+        """Raise if a decision could not be written now, as on a full disk. Nothing is kept."""
+        with self.action(Caller(Role.DOOR)) as action:
+            marks.add(action.session, [token_bytes(MARK_BYTES)], None, enrolled=False)
+            action.record(Event.PHOTO_REFUSED, outcome="rehearsal", room="." * 400)
+            action.session.rollback()
 
     def secrets(self, session: Session) -> Secrets:
         query = select(SiteRow.key_fingerprint, SiteRow.secrets)

@@ -153,3 +153,9 @@ def test_an_enroller_imports_a_folder_over_http(client):
     result = client.http.post("/v1/import/person", headers=headers, **form).json()
     assert result == {"person": "created", "samples_added": 1, "refusals": []}
     assert client.ok("GET", "people")["items"][0]["samples"][0]["hand"] == "left"
+
+
+def test_the_order_of_a_date_is_taken_from_the_table_where_that_shows_it():
+    february = CLEAN.replace("2030-12-31", "01/02/2030").encode()
+    for table in (february + b"008,Another,,25/12/2030,\n", february.replace(b"/02/", b".02.")):
+        assert entries(table)[0] == entries(february, dates="dmy")[0]

@@ -12,8 +12,8 @@ from torch.nn import functional
 
 from app.biometrics.histograms import BINS
 from app.biometrics.image import Floats
-from app.biometrics.method import Method, Options, Runtime, Template
-from app.biometrics.palm.alignment import Aligner
+from app.biometrics.method import Method, Options, Runtime, Template, stack
+from app.biometrics.palm.alignment import FINALISTS, Aligner
 from app.biometrics.palm.fields import FIELD_SHAPE, line_fields
 from app.biometrics.palm.filters import line_histograms, log_gabor_bank, respond, smoothing
 from app.biometrics.palm.locate import palm_batch
@@ -28,7 +28,7 @@ CELL_PX, GRID = 16, 7  # a histogram's cell; its blocks along a side
 # Shifts, in cells, under which a badly cut palm is looked for when the first search finds nobody.
 VIEWS = [*itertools.product((0, -1, 1), repeat=2), (0, -2), (0, 2), (-2, 0), (2, 0)]
 FAVOURITES = 2  # nearest by vector: aligned in full, since faint lines can look unpromising
-ALIKE = 0.35  # the least cosine of a favourite's vector; about 1 stranger in 20 reaches it
+ALIKE = 0.28  # the least cosine of a favourite's vector with any of the probe's
 FIELD_LEVELS = 127  # fields are kept as int8
 
 
@@ -79,8 +79,12 @@ class AlignedLines(Method):
     def compare(self, probe: Template, gallery: Sequence[Template]) -> Floats:
         levels = np.stack([np.frombuffer(one.detail, np.int8) for one in (probe, *gallery)])
         fields = torch.from_numpy(levels).to(self._device).view(-1, *FIELD_SHAPE) / FIELD_LEVELS
-        cosines = super().compare(probe, gallery)
-        favourites = [int(i) for i in np.argsort(-cosines)[:FAVOURITES] if cosines[i] >= ALIKE]
+        views = (
+            probe.vector[None] if probe.views is None else np.vstack([probe.vector, probe.views])
+        )
+        cosines = (views @ stack(gallery).T).max(0)
+        nearest = np.argsort(-cosines)[: FAVOURITES if len(gallery) > FINALISTS else None]
+        favourites = [int(row) for row in nearest if cosines[row] >= ALIKE]
         return self._align(fields[0], fields[1:], favourites).cpu().numpy()
 
     def _views(self, histograms: Tensor) -> Tensor:

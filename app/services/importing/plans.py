@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import PurePosixPath
 from typing import Any, Literal
@@ -46,10 +46,13 @@ class Choices:
 def from_table(data: bytes, choices: Choices) -> Plan:
     """Rows with the same id are one person, with the photos, badges and groups of all."""
     rows, ignored = table.read(data, choices.encoding)
+    if not rows:
+        raise table.BadTable("There is no row under the headings.")
     if not choices.modality and any("photo" in row.cells for row in rows):
-        raise InvalidRequest("bad_table", NEEDS_MODALITY)
+        raise table.BadTable(NEEDS_MODALITY)
     if not (choices.consent or any("consent" in row.cells for row in rows)):
         raise InvalidRequest("consent_needed", "Say how they agreed, or add a `consent` column.")
+    choices = replace(choices, dates=choices.dates or _order_of_dates(rows))
     people: dict[str, Entry] = {}
     plan = Plan(ignored_columns=ignored)
     for row in rows:
@@ -145,6 +148,20 @@ def _merged(first: Entry, second: Entry) -> Entry:
         elif value and value != ours[name]:
             raise ValueError(f"Line {first.line} has the same id, with another {name}.")
     return Entry(**ours)
+
+
+def _order_of_dates(rows: list[table.Row]) -> Literal["dmy", "mdy"] | None:
+    """Where the table shows it: by a day past the 12th, or by dots, which follow the day."""
+    cells = (
+        one
+        for row in rows
+        for name in ("valid_from", "valid_until")
+        for one in row.cells.get(name, [])
+    )
+    starts = [found for cell in cells if (found := re.match(r"(\d\d?)([./-])(\d\d?)\2", cell))]
+    day_first = any(int(one[1]) > 12 or one[2] == "." for one in starts)
+    month_first = any(int(one[3]) > 12 for one in starts)
+    return None if day_first == month_first else "dmy" if day_first else "mdy"
 
 
 def _moment(text: str, choices: Choices, days_later: int) -> datetime | None:
