@@ -1,9 +1,10 @@
-"""Users' text: what is accepted as a name or an id, and how it stays text in a spreadsheet."""
+"""Users' text: what is taken as a name, an id or a time, and how it stays text in a sheet."""
 
 import unicodedata
+from datetime import UTC, datetime
 from typing import Annotated
 
-from pydantic import AfterValidator, StringConstraints
+from pydantic import AfterValidator, AwareDatetime, StringConstraints
 
 MAX_TEXT = 200
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -22,6 +23,15 @@ def _text(min_length: int) -> StringConstraints:
 
 Text = Annotated[str, _text(min_length=1), AfterValidator(_tidy)]
 TextOrNothing = Annotated[str, _text(min_length=0), AfterValidator(_tidy)]
+
+
+def _in_reach(moment: datetime) -> datetime:
+    if not 1900 <= moment.year < 9999:
+        raise ValueError("must be between the years 1900 and 9998")
+    return moment.astimezone(UTC)
+
+
+Moment = Annotated[AwareDatetime, AfterValidator(_in_reach)]
 
 
 def spreadsheet_text(cell: str) -> str:

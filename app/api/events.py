@@ -7,12 +7,12 @@ from fastapi import Query
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
-from app.api.fields import Moment, Strict
+from app.api.fields import Strict
 from app.api.guard import CurrentSite, also_for, guarded_router
 from app.services import audit, events
 from app.services.action import Event
 from app.services.callers import Role
-from app.text import Text
+from app.text import Moment, Text
 
 router = guarded_router("events")
 AUDITORS = also_for(Role.AUDITOR)

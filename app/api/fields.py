@@ -1,11 +1,10 @@
 """Request and response fields that several routes share."""
 
-from datetime import UTC, datetime
 from typing import Annotated, Any, ClassVar
 from uuid import UUID, uuid4, uuid5
 
 from fastapi import Depends, Header, UploadFile
-from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from app.api.guard import CurrentCaller
 from app.biometrics.region import Modality
@@ -16,13 +15,6 @@ from app.services.models import NoPhoto, Photo
 MAX_PHOTOS = 10
 
 
-def _in_reach(moment: datetime) -> datetime:
-    if not 1900 <= moment.year < 9999:
-        raise ValueError("must be between the years 1900 and 9998")
-    return moment.astimezone(UTC)
-
-
-Moment = Annotated[AwareDatetime, AfterValidator(_in_reach)]
 Ids = Annotated[list[UUID], Field(max_length=1000)]
 
 

@@ -6,13 +6,13 @@ from uuid import UUID
 
 from pydantic import BaseModel, Field
 
-from app.api.fields import Moment, Named, Strict
+from app.api.fields import Named, Strict
 from app.api.guard import CurrentCaller, CurrentSite, also_for, guarded_router
 from app.api.problems import documented
 from app.services import keys
 from app.services.callers import Role
 from app.store.tables import KeyRow
-from app.text import Text
+from app.text import Moment, Text
 
 router = guarded_router("keys", "/v1/keys")
 

@@ -8,7 +8,7 @@ from uuid import UUID
 from fastapi import Query
 from pydantic import BaseModel, Field, TypeAdapter
 
-from app.api.fields import Change, CreatedIds, FromRow, Ids, Moment, Named, Strict
+from app.api.fields import Change, CreatedIds, FromRow, Ids, Named, Strict
 from app.api.guard import CurrentCaller, CurrentSite, also_for, guarded_router
 from app.api.problems import documented
 from app.api.samples import Sample
@@ -18,7 +18,7 @@ from app.services.action import Event
 from app.services.callers import Role
 from app.store.samples import jpeg_of
 from app.store.tables import PersonRow
-from app.text import Text, TextOrNothing
+from app.text import Moment, Text, TextOrNothing
 
 router = guarded_router("people")
 ENROLLERS, READERS = also_for(Role.ENROLLER), also_for(Role.ENROLLER, Role.AUDITOR)

@@ -75,6 +75,7 @@ def _run(
         first = keys.ensure_admin_key(site, given.get_secret_value() if given else None)
         if first and not given:
             print(f"Admin key, shown only now: {first[1]}", flush=True)
+        if first:
             print(f"Sign in, once: {url}/#link={sessions.new_link(site, first[0].id)}")
         if prepare:
             prepare(models)

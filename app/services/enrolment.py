@@ -1,7 +1,7 @@
 """Adding samples to a person, unless they are somebody else's or contradict the person's own."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from uuid import UUID, uuid4
 
@@ -19,6 +19,7 @@ from app.services.callers import Caller, Role
 from app.services.cores import Urgency
 from app.services.models import Models, Photo, Sighting
 from app.store import marks, samples
+from app.store.gallery import Gallery
 from app.store.tables import PersonRow, SampleRow
 
 MAX_SAMPLES = 20  # of one modality, so that one person cannot fill a shortlist
@@ -78,37 +79,44 @@ def enrol(
         if earlier := action.session.scalars(select(SampleRow).where(SampleRow.id.in_(ids))).all():
             return sorted(earlier, key=lambda sample: ids.index(sample.id))
         person = rows.get(action.session, PersonRow, person_id)
-        added = [add(models, action, person, one, override=override) for one in prepared]
-        overridden = [{"code": doubt.code, **doubt.extras} for _, doubt in added if doubt]
+        risk = models.site.settings.identify_risk
+        added, overridden = [], []
+        for one in prepared:
+            pipeline, gallery, one = in_active_version(models, action, one)
+            doubt = duplicate(pipeline, gallery, person_id, one.template, risk)
+            if doubt := doubt or contradiction(pipeline, gallery, person_id, one):
+                if not override:
+                    raise doubt
+                overridden.append({"code": doubt.code, **doubt.extras})
+            added.append(add(gallery, person, one))
         record(action, person_id, prepared, overridden=overridden)
-        return [sample for sample, _ in added]
+        return added
 
 
-def add(
-    models: Models, action: Action, person: PersonRow, one: Prepared, *, override: bool = False
-) -> tuple[SampleRow, Conflict | None]:
-    """The sample, and what was overridden. If it is refused, nothing has been written."""
+def in_active_version(
+    models: Models, action: Action, one: Prepared
+) -> tuple[Pipeline, Gallery, Prepared]:
+    """The gallery may have switched since the photo was prepared."""
+    pipeline, gallery = models.active(action.session, one.sighting.modality)
+    if one.version != gallery.version:
+        (template,) = pipeline.describe([one.sighting.region])
+        one = replace(one, version=gallery.version, template=template)
+    return pipeline, gallery, one
+
+
+def add(gallery: Gallery, person: PersonRow, one: Prepared) -> SampleRow:
+    """If it is refused, nothing has been written."""
     if person.consent_withdrawn_at:
         raise Conflict("consent_withdrawn", "This person withdrew consent. Record it anew first.")
-    session, modality = action.session, one.sighting.modality
-    pipeline, gallery = models.active(session, modality)
-    stale = one.version != gallery.version
-    template = pipeline.describe([one.sighting.region])[0] if stale else one.template
-    theirs = select(SampleRow.id, SampleRow.hand).filter_by(person_id=person.id, modality=modality)
-    hands = dict(session.execute(theirs.order_by(SampleRow.created_at)).all())
-    if len(hands) >= MAX_SAMPLES:
+    modality = one.sighting.modality
+    if len(_hands(gallery, person.id, modality)) >= MAX_SAMPLES:
         detail = f"A person has at most {MAX_SAMPLES} {modality} samples. Delete some first."
         raise Conflict("too_many_samples", detail)
-    kept = gallery.of_samples(hands) if hands else {}
-    own = [(hand, kept[sample_id, person.id]) for sample_id, hand in hands.items()]
-    doubt = duplicate(pipeline, gallery, person.id, template, models.site.settings.identify_risk)
-    if (doubt := doubt or _contradiction(pipeline, own, template, one.hand)) and not override:
-        raise doubt
     sample = SampleRow(id=one.id, person_id=person.id, modality=modality, hand=one.hand)
     sample.region = gallery.vault.seal(one.packed, samples.place_of(sample))
-    rows.save(session, sample)
-    gallery.add([(sample.id, person.id)], [template])
-    return sample, doubt
+    rows.save(gallery.session, sample)
+    gallery.add([(sample.id, person.id)], [one.template])
+    return sample
 
 
 def record(action: Action, person_id: UUID, added: Sequence[Prepared], **facts: object) -> None:
@@ -119,7 +127,7 @@ def record(action: Action, person_id: UUID, added: Sequence[Prepared], **facts: 
 
 
 def duplicate(
-    pipeline: Pipeline, index: Index[UUID], person_id: UUID, template: Template, risk: float
+    pipeline: Pipeline, index: Index[UUID], person_id: UUID | None, template: Template, risk: float
 ) -> Conflict | None:
     if not pipeline.calibration:
         return None
@@ -130,13 +138,15 @@ def duplicate(
     return Conflict("duplicate_biometric", detail, other_person_id=str(found[0][1]))
 
 
-def _contradiction(
-    pipeline: Pipeline, own: Sequence[tuple[str | None, Template]], new: Template, hand: Hand | None
+def contradiction(
+    pipeline: Pipeline, gallery: Gallery, person_id: UUID, photo: Prepared
 ) -> Conflict | None:
     """It would be a third palm, a second pair of eyes, or not the hand that it is said to be."""
     modality, calibration = pipeline.recipe.modality, pipeline.calibration
-    if calibration is None:
+    if not (calibration and (hands := _hands(gallery, person_id, modality))):
         return None
+    kept, new, hand = gallery.of_samples(hands), photo.template, photo.hand
+    own = [(side, kept[sample_id, person_id]) for sample_id, side in hands.items()]
 
     def fits(one: Template, known: Sequence[Template]) -> bool:
         return bool(known) and pipeline.compare_each(one, known).max() >= calibration.contradiction
@@ -155,3 +165,9 @@ def _contradiction(
     else:
         why = "is unlike the person's others"
     return Conflict("inconsistent_sample", f"This {modality} sample {why}. {OVERRIDE}")
+
+
+def _hands(gallery: Gallery, person_id: UUID, modality: Modality) -> dict[UUID, str | None]:
+    """Of each of the person's samples, oldest first."""
+    theirs = select(SampleRow.id, SampleRow.hand).filter_by(person_id=person_id, modality=modality)
+    return dict(gallery.session.execute(theirs.order_by(SampleRow.created_at)).all())

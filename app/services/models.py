@@ -137,7 +137,7 @@ class Models:
     def load(self, vault: Vault, row: PipelineRow) -> Pipeline:
         recipe = recipes.recipe_of(vault, row)
         if not self.can_run(recipe):
-            raise SetupError(f"The gallery has moved to {row.version}. Upgrade this server.")
+            raise SetupError(f"This Lintel cannot run {row.version}. Upgrade or restart it.")
         pipeline = Pipeline(recipe, self.runtime, recipes.calibration_of(row))
         pipeline.warm_up()
         return pipeline

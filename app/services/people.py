@@ -74,7 +74,11 @@ def update(
 
 
 def claimed(
-    session: Session, *, person_id: UUID | None, external_id: str | None, badge: str | None
+    session: Session,
+    *,
+    person_id: UUID | None = None,
+    external_id: str | None = None,
+    badge: str | None = None,
 ) -> UUID | None:
     """Whom the one given identifier names."""
     if badge:

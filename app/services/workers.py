@@ -24,6 +24,7 @@ class Workers(Generic[Shared]):
 
     def __init__(self, shared: Shared) -> None:
         self._shared = shared
+        self._pipes: list[Connection] = []
         self._idle: list[Connection] = []
 
     def fork(self, count: int) -> None:
@@ -31,9 +32,10 @@ class Workers(Generic[Shared]):
         context = multiprocessing.get_context("fork")
         for _ in range(count):
             ours, theirs = context.Pipe()
-            self._idle.append(ours)
+            self._pipes.append(ours)
             context.Process(target=self._serve, args=[theirs], daemon=True).start()
             theirs.close()
+        self._idle = list(self._pipes)
 
     def run(
         self,
@@ -61,8 +63,9 @@ class Workers(Generic[Shared]):
         return cast(Result, result)
 
     def close(self) -> None:
-        while self._idle:
-            self._idle.pop().close()
+        self._idle.clear()
+        while self._pipes:
+            self._pipes.pop().close()
 
     def _serve(self, pipe: Connection) -> None:
         """It ends when the server does, however that ends, and not before its requests have."""

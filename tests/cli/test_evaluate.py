@@ -2,6 +2,7 @@ import csv
 import json
 import os
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -137,13 +138,31 @@ def test_a_wrong_option_says_what_is_right(palms, options, cause):
         evaluate(palms, *options)
 
 
+@pytest.mark.parametrize("method", ["default", "ihol"])
+def test_all_pairs_notices_a_photo_that_is_filed_under_the_wrong_person(palms, tmp_path, method):
+    copied = shutil.copytree(palms, tmp_path / "palms")
+    (copied / "c" / "wrong.jpg").write_bytes(encode(palm(9)))
+    clean, spoilt = (
+        figures(one, *PALMS, "--all-pairs", f"--method={method}") for one in (palms, copied)
+    )
+    assert clean["eer"] < spoilt["eer"]
+    if method == "default":
+        assert (clean["eer"], spoilt["tar_at_far_1e-2"]) == (0, pytest.approx(100 * 24 / 28, 1e-3))
+
+
+def test_palms_are_fused_with_eyes_and_the_pairing_is_called_made_up(palms, faces):
+    body = figures(palms, *PALMS, "--with-eyes", faces)
+    assert body["missed_with_both_at_1e-07"] == body["two_people_matched"] == 0
+    assert "at random" in body["notes"][0]
+
+
 @pytest.mark.skipif(
     "LINTEL_TEST_SETS" not in os.environ, reason="needs research photos in LINTEL_TEST_SETS"
 )
 @pytest.mark.parametrize(
     ("protocol", "options", "rank1", "matched"),
     [
-        ("coep-freehand", PALMS[:2], 99, 95),
+        ("coep-freehand", PALMS[:2], 99, 98),
         ("faces94", EYES, 99, 90),
         ("london-eyes", [*EYES, "--cropped"], 98, 80),
     ],

@@ -13,6 +13,7 @@ from app.biometrics.pipeline import Pipeline
 from app.biometrics.recipe import shipped_recipe
 from app.biometrics.region import Modality
 from app.errors import SetupError
+from app.evaluation import plots
 from app.services import calibrating, reembedding
 from app.services.callers import SHELL
 from app.settings import Settings
@@ -54,6 +55,7 @@ def test_a_site_calibration_only_tightens_unless_asked_and_outlives_a_new_versio
         shipped, study = rates(), calibrate(loosen=False)
         assert (rates() >= 0.99 * shipped).all()
         assert (study.owners["after"] < 1e-3).mean() > 0.95
+        assert b"Owners refused" in plots.calibration(study.strangers, study.owners)
         calibrate(loosen=True)
         assert (rates() < shipped / 10).any()
         logged = [one["data"]["loosened"] for one in client.events(type="calibration.changed")]

@@ -159,3 +159,7 @@ def test_the_order_of_a_date_is_taken_from_the_table_where_that_shows_it():
     february = CLEAN.replace("2030-12-31", "01/02/2030").encode()
     for table in (february + b"008,Another,,25/12/2030,\n", february.replace(b"/02/", b".02.")):
         assert entries(table)[0] == entries(february, dates="dmy")[0]
+
+
+def test_an_end_in_the_year_9999_is_no_end():
+    assert entries(CLEAN.replace("2030", "9999").encode())[0]["valid_until"] is None

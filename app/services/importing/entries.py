@@ -2,11 +2,11 @@
 
 from typing import Literal
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from app.biometrics.region import Modality
 from app.services.enrolment import Hand
-from app.text import Text
+from app.text import Moment, Text
 
 
 class Source(BaseModel):
@@ -25,8 +25,8 @@ class Entry(BaseModel):
     badges: list[Text] = Field(default=[], max_length=20)
     groups: list[Text] = Field(default=[], max_length=100, description="By name.")
     visitor: bool = False
-    valid_from: AwareDatetime | None = None
-    valid_until: AwareDatetime | None = None
+    valid_from: Moment | None = None
+    valid_until: Moment | None = None
     photos: list[Source] = Field(default=[], max_length=40)
 
 

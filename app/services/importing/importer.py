@@ -91,9 +91,14 @@ class Importer:
 
     def _store(self, ready: _Ready) -> Result:
         try:
-            with self._models.site.action(self._caller, gallery=True) as action:
+            with self._models.site.action(self._caller, gallery=True, long=True) as action:
+                # The searches come first, because doors wait from the first write until the commit.
+                known = people.claimed(action.session, external_id=ready.entry.external_id)
+                own = [
+                    one for one in ready.photos if self._is_nobody_elses(action, known, ready, *one)
+                ]
                 person, created = self._person(action, ready.entry)
-                added = [one for one in ready.photos if self._added(action, person, ready, *one)]
+                added = [one for one in own if self._added(action, person, ready, *one)]
                 if created and ready.entry.photos and not added:
                     raise InvalidRequest("no_usable_photo", "None of their photos could be used.")
                 if added:
@@ -144,6 +149,17 @@ class Importer:
         joined += [one for one in groups.values() if fresh(MembershipRow, one)]
         return people.update(action, person.id, badges=badges, groups=joined), False
 
+    def _is_nobody_elses(
+        self, action: Action, person_id: UUID | None, ready: _Ready, source: Source, one: Prepared
+    ) -> bool:
+        pipeline, gallery, one = enrolment.in_active_version(self._models, action, one)
+        risk = self._models.site.settings.identify_risk
+        for index in (gallery, self._rehearsed[source.modality]):
+            if doubt := enrolment.duplicate(pipeline, index, person_id, one.template, risk):
+                ready.refuse(doubt, source)
+                return False
+        return True
+
     def _added(
         self, action: Action, person: PersonRow, ready: _Ready, source: Source, one: Prepared
     ) -> bool:
@@ -152,15 +168,10 @@ class Importer:
         try:
             if _revoked(action, RevocationRow.subject == one.id, SampleRow):
                 raise Conflict("erased_before", "This photo's sample was erased.")
-            if self._dry_run:
-                pipeline = self._models.active(action.session, source.modality)[0]
-                index, risk = (
-                    self._rehearsed[source.modality],
-                    self._models.site.settings.identify_risk,
-                )
-                if doubt := enrolment.duplicate(pipeline, index, person.id, one.template, risk):
-                    raise doubt
-            enrolment.add(self._models, action, person, one)
+            pipeline, gallery, one = enrolment.in_active_version(self._models, action, one)
+            if doubt := enrolment.contradiction(pipeline, gallery, person.id, one):
+                raise doubt
+            enrolment.add(gallery, person, one)
         except Conflict as error:
             ready.refuse(error, source)
             return False

@@ -31,6 +31,7 @@ KINDS: dict[str, tuple[Modality, Hand | None]] = {
 MANGLED = re.compile(r"\d[.,]?\d*E\+\d+|\d+[.,]0+|\d{1,3}(,\d{3})+|#[A-Z/0]+[!?]?", re.IGNORECASE)
 NOTHING = {"n/a", "#n/a", "na", "null", "none", "nan", "-", "\u2013", "\u2014"}
 NO_CONSENT = {"no", "n", "false", "0", "refused", "declined", "withdrawn", "pending"}
+NEVER = 9999  # the year in which HR systems end what has no end
 NEEDS_MODALITY = "Say whether the photos are palms or faces: give the modality."
 
 
@@ -182,6 +183,8 @@ def _moment(text: str, choices: Choices, days_later: int) -> datetime | None:
     if len(readings) > 1:
         raise ValueError(f"{text!r} may be several dates. Write 2030-12-31, or give dmy or mdy.")
     (moment,) = readings
+    if moment.year == NEVER and days_later:
+        return None
     if not (moment.tzinfo or choices.time_zone):
         raise ValueError("Dates need the site's time_zone. Set that first.")
     moment += timedelta(0 if ":" in text else days_later)
