@@ -22,7 +22,7 @@ Entry = tuple[UUID, Template]  # a person, and one of their templates
 Owner = tuple[UUID, UUID]  # a sample, and its person
 
 HALFVEC_HEADER_BYTES = 4
-EXACT_UP_TO = 20_000  # templates; past that, scanning sketches first is quicker
+EXACT_UP_TO = 10_000  # templates; past that, scanning sketches first is quicker
 
 _SELECT = """
     SELECT person_id, sample_id, partial, halfvec_send(vector), {detail} FROM templates
@@ -63,7 +63,9 @@ class Gallery:
             values: dict[str, Any] = {f"v{n}": _literal(one) for n, one in enumerate(rotated)}
             sketched = self.may_sketch and self.size > EXACT_UP_TO
             if sketched := sketched and vectors.shape[1] >= sketches.BITS:
-                slots = sketches.likely_slots(driver(self.session), self.version, rotated)
+                slots = sketches.likely_slots(
+                    driver(self.session), self.version, self.size, rotated
+                )
                 values["slots"] = f"{{{','.join(map(str, slots))}}}"
             query = _nearest(len(vectors), matcher is Matcher.EUCLIDEAN, sketched, whole_people)
             return self._entries(query, count=count, **values)

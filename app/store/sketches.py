@@ -11,17 +11,20 @@ from app.biometrics.image import Floats
 
 BLOCK_SLOTS, BITS = 240, 256  # as the trigger in the migrations packs them
 CHUNK_BLOCKS = 256  # held at a time: 2 MB
-SIFTED = 0.02  # the share with the fewest wrong signs, which are then weighed by the probe's values
-KEPT = 800  # of those, the best, which Postgres ranks exactly
+SIFTED = 0.04  # the share with the fewest wrong signs, which are then weighed by the probe's values
+KEPT, KEPT_SHARE = 800, 0.0035  # of those, the best, which Postgres ranks exactly: the larger
 
 _SCAN = "SELECT block, places, signs FROM sketches WHERE version = %s"
 _BYTE_SIGNS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1) * np.float32(2) - 1
-_TABLE_STARTS = np.arange(0, 256 * BITS // 8, 256, dtype=np.int16)
+_TABLE_STARTS = np.arange(0, 256 * BITS // 8, 256, dtype=np.intp)
+_ONES = np.ones(BITS // 8, np.float32)
 
 
-def likely_slots(connection: psycopg.Connection[Any], version: str, vectors: Floats) -> list[int]:
+def likely_slots(
+    connection: psycopg.Connection[Any], version: str, size: int, vectors: Floats
+) -> list[int]:
     """The slots whose templates may be the nearest to any of the (n, values) rotated vectors."""
-    probes = vectors[:, :BITS]
+    probes, kept = vectors[:, :BITS], max(KEPT, round(KEPT_SHARE * size))
     signs = np.packbits(probes > 0, axis=1).view(np.uint64)
     tables = (probes.reshape(len(probes), -1, 8) @ _BYTE_SIGNS.T).reshape(len(probes), -1)
     slots, scores = np.zeros(0, np.int64), np.zeros(0, np.float32)
@@ -36,9 +39,9 @@ def likely_slots(connection: psycopg.Connection[Any], version: str, vectors: Flo
             for own, table in zip(signs, tables, strict=True):
                 near = _sifted(sketches, own)
                 found = starts[ends.searchsorted(near, "right")] + within[near]
-                weighed = table.take(sketches[near].view(np.uint8) + _TABLE_STARTS).sum(1)
+                weighed = table.take(sketches.take(near, 0).view(np.uint8) + _TABLE_STARTS) @ _ONES
                 slots, scores = np.append(slots, found), np.append(scores, weighed)
-            best = np.argpartition(scores, -min(KEPT, len(scores)))[-KEPT:]
+            best = np.argpartition(scores, -min(kept, len(scores)))[-kept:]
             slots, scores = slots[best], scores[best]
     return list(set(slots.tolist()))
 
@@ -48,5 +51,6 @@ def _sifted(sketches: NDArray[np.uint64], own: NDArray[np.uint64]) -> NDArray[np
     for column, word in zip(sketches.T, own, strict=True):
         wrong += np.bitwise_count(column ^ word)
     wanted = max(KEPT, SIFTED * len(sketches))
-    limit = np.searchsorted(np.bincount(wrong).cumsum(), wanted)
+    stride = max(1, len(wrong) // 8000)  # a sample shows the limit well enough
+    limit = np.searchsorted(np.bincount(wrong[::stride]).cumsum(), wanted / stride)
     return np.flatnonzero(wrong <= limit)

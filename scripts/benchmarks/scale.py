@@ -37,7 +37,7 @@ def scale(
     protocol: Path,
     modality: Modality,
     cropped: bool = False,
-    sizes: Annotated[str, typer.Option(help="In templates.")] = "1000,20000,100000,1000000",
+    sizes: Annotated[str, typer.Option(help="In templates.")] = "1000,10000,100000,1000000",
 ) -> None:
     """Hide a protocol's real gallery among synthetic templates, and present its real probes.
 
