@@ -61,6 +61,7 @@ def import_people(
 
         counts = Counter(created=0, existing=0, refused=len(plan.refusals), samples_added=0)
         refusals = plan.refusals
+        models.fork()
         results = Importer(models, SHELL, cropped=cropped, dry_run=dry_run).run(plan.entries, read)
         for result in tqdm(results, total=len(plan.entries), unit=" people", disable=None):
             counts.update({result.person: 1, "samples_added": result.samples_added})

@@ -1,9 +1,7 @@
 """`lintel serve`, and `lintel demo`."""
 
-import gc
 import logging
 import socket
-import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -79,8 +77,6 @@ def _run(
             print(f"Sign in, once: {url}/#link={sessions.new_link(site, first[0].id)}")
         if prepare:
             prepare(models)
-        sys.stdout.flush()
-        gc.freeze()  # or each full collection would walk all of torch, while somebody waits
         models.fork()
         print(f"Lintel is at {url}", flush=True)
         config = uvicorn.Config(

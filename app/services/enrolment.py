@@ -19,6 +19,7 @@ from app.services.callers import Caller, Role
 from app.services.cores import Urgency
 from app.services.models import Models, Photo, Sighting
 from app.store import marks, samples
+from app.store.database import driver
 from app.store.gallery import Gallery
 from app.store.tables import PersonRow, SampleRow
 
@@ -73,7 +74,7 @@ def enrol(
     if override:
         caller.require(Role.ADMIN)
     with models.cores.one(Urgency.ENROLMENT):
-        prepared = prepare(models, photos, ids, hand)
+        prepared = models.workers.run(prepare, photos, ids, hand)
     # Under the lock, or two enrolments of one palm could each miss the other.
     with models.site.action(caller, gallery=True, long=True) as action:
         if earlier := action.session.scalars(select(SampleRow).where(SampleRow.id.in_(ids))).all():
@@ -169,5 +170,7 @@ def contradiction(
 
 def _hands(gallery: Gallery, person_id: UUID, modality: Modality) -> dict[UUID, str | None]:
     """Of each of the person's samples, oldest first."""
-    theirs = select(SampleRow.id, SampleRow.hand).filter_by(person_id=person_id, modality=modality)
-    return dict(gallery.session.execute(theirs.order_by(SampleRow.created_at)).all())
+    query = (
+        "SELECT id, hand FROM samples WHERE person_id = %s AND modality = %s ORDER BY created_at"
+    )
+    return dict(driver(gallery.session).execute(query, [person_id, modality.value]).fetchall())

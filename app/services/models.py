@@ -1,5 +1,6 @@
 """The models that serve a site: they find regions in photos, and follow the active version."""
 
+import gc
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -154,6 +155,7 @@ class Models:
 
     def fork(self) -> None:
         """CUDA cannot be forked, and one process makes the largest batches anyway."""
+        gc.freeze()  # or each full collection would walk all of torch, while somebody waits
         if self.runtime.device.type == "cpu" and self.site.settings.workers > 1:
             self.site.engine.dispose()  # no connection may be shared by two processes
             self.workers.fork(self.site.settings.workers)

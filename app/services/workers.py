@@ -1,4 +1,4 @@
-"""Worker processes for the photos of doors, since one interpreter cannot keep many cores busy."""
+"""Worker processes for photos, since one interpreter cannot keep many cores busy."""
 
 import logging
 import multiprocessing

@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, exists, select
+from sqlalchemy import select
 
 from app.biometrics.region import Modality
 from app.errors import Conflict, InvalidRequest, LintelError, NotFound
@@ -19,17 +19,20 @@ from app.services.cores import Urgency
 from app.services.enrolment import Prepared
 from app.services.importing.entries import Entry, Refusal, Result, Source
 from app.services.models import Models, Photo
+from app.store.database import driver, one_query
 from app.store.tables import (
     BadgeRow,
     Base,
     GroupRow,
     MembershipRow,
     PersonRow,
-    RevocationRow,
     SampleRow,
 )
 
 Reader = Callable[[Source], bytes]
+
+_STORED = "SELECT FROM samples WHERE id = %s"
+_REVOKED = "SELECT FROM revocations WHERE kind = %s AND {} LIMIT 1"
 
 
 @dataclass
@@ -52,6 +55,10 @@ class _Ready:
 class Importer:
     def __init__(self, models: Models, caller: Caller, *, cropped: bool, dry_run: bool) -> None:
         self._models, self._caller, self._cropped, self._dry_run = models, caller, cropped, dry_run
+        with models.site.snapshot() as session:
+            self._secrets = models.site.secrets(
+                session
+            )  # for keyed hashes, which no rotation changes
         # What a dry run would have stored by now, so that it refuses what a real run will.
         self._rehearsed = {modality: MemoryIndex[UUID]([], []) for modality in Modality}
         self._rehearsed_badges: set[str] = set()
@@ -68,20 +75,19 @@ class Importer:
                 yield self._store(ahead.popleft().result())
 
     def _prepare(self, entry: Entry, read: Reader) -> _Ready:
-        ready, site = _Ready(entry), self._models.site
+        ready, models = _Ready(entry), self._models
         for source in entry.photos:
             try:
                 data = read(source)
-                with site.snapshot() as session:
-                    name = site.secrets(session).digest(
-                        entry.external_id, hashlib.sha256(data).hexdigest()
-                    )
-                    sample_id = UUID(name[:32], version=4)
-                    stored = session.scalar(select(exists().where(SampleRow.id == sample_id)))
+                name = self._secrets.digest(entry.external_id, hashlib.sha256(data).hexdigest())
+                sample_id = UUID(name[:32], version=4)
+                stored = one_query(models.site.engine, _STORED, sample_id)
                 if not (stored or any(one.id == sample_id for _, one in ready.photos)):
-                    photo = Photo(source.modality, data, self._cropped)
-                    with self._models.cores.one(Urgency.BACKGROUND):
-                        (one,) = enrolment.prepare(self._models, [photo], [sample_id], source.hand)
+                    photos = [Photo(source.modality, data, self._cropped)]
+                    with models.cores.one(Urgency.BACKGROUND):
+                        (one,) = models.workers.run(
+                            enrolment.prepare, photos, [sample_id], source.hand
+                        )
                     ready.photos.append((source, one))
             except LintelError as error:
                 if error.status >= 500:
@@ -97,7 +103,7 @@ class Importer:
                 own = [
                     one for one in ready.photos if self._is_nobody_elses(action, known, ready, *one)
                 ]
-                person, created = self._person(action, ready.entry)
+                person, created = self._person(action, ready.entry, known)
                 added = [one for one in own if self._added(action, person, ready, *one)]
                 if created and ready.entry.photos and not added:
                     raise InvalidRequest("no_usable_photo", "None of their photos could be used.")
@@ -116,18 +122,19 @@ class Importer:
         state = "created" if created else "existing"
         return Result(person=state, samples_added=len(added), refusals=ready.refusals)
 
-    def _person(self, action: Action, entry: Entry) -> tuple[PersonRow, bool]:
+    def _person(self, action: Action, entry: Entry, known: UUID | None) -> tuple[PersonRow, bool]:
         """An import adds. It changes nothing else, and brings back nothing that was revoked."""
         session, digest = action.session, action.turn.secrets.digest
-        named = select(GroupRow.name, GroupRow.id).where(GroupRow.name.in_(entry.groups))
-        groups = dict(session.execute(named).all()) if entry.groups else {}
+        groups = {}
+        if entry.groups:
+            named = select(GroupRow.name, GroupRow.id).where(GroupRow.name.in_(entry.groups))
+            groups = dict(session.execute(named).all())
         if unknown := [name for name in entry.groups if name not in groups]:
             raise NotFound("group_not_found", f"There is no group named {unknown[0]!r}.")
         if self._rehearsed_badges & set(entry.badges):
             raise Conflict("badge_taken", "Somebody else already has one of those badges.")
-        person = session.scalar(select(PersonRow).filter_by(external_id=entry.external_id))
-        if not person:
-            if _revoked(action, RevocationRow.other == digest(entry.external_id), PersonRow):
+        if not (person := session.get(PersonRow, known) if known else None):
+            if _revoked(action, PersonRow, other=digest(entry.external_id)):
                 raise Conflict(
                     "erased_before", "Somebody with this id was erased. Add them singly."
                 )
@@ -140,8 +147,7 @@ class Importer:
             raise Conflict("name_differs", "Somebody with another name already has this id.")
 
         def fresh(table: type[BadgeRow | MembershipRow], other: object) -> bool:
-            theirs = (RevocationRow.subject == person.id) & (RevocationRow.other == str(other))
-            return not _revoked(action, theirs, table)
+            return not _revoked(action, table, subject=person.id, other=str(other))
 
         badges = [one.code for one in person.badges]
         badges += [code for code in entry.badges if fresh(BadgeRow, digest(code))]
@@ -163,10 +169,10 @@ class Importer:
     def _added(
         self, action: Action, person: PersonRow, ready: _Ready, source: Source, one: Prepared
     ) -> bool:
-        if action.session.get(SampleRow, one.id):  # by another run, meanwhile
+        if driver(action.session).execute(_STORED, [one.id]).rowcount:  # by another run, meanwhile
             return False
         try:
-            if _revoked(action, RevocationRow.subject == one.id, SampleRow):
+            if _revoked(action, SampleRow, subject=one.id):
                 raise Conflict("erased_before", "This photo's sample was erased.")
             pipeline, gallery, one = enrolment.in_active_version(self._models, action, one)
             if doubt := enrolment.contradiction(pipeline, gallery, person.id, one):
@@ -178,6 +184,8 @@ class Importer:
         return True
 
 
-def _revoked(action: Action, which: ColumnElement[bool], table: type[Base]) -> bool:
-    found = exists().where(which, RevocationRow.kind == table.__tablename__)
-    return bool(action.session.scalar(select(found)))
+def _revoked(action: Action, table: type[Base], **which: object) -> bool:
+    query = _REVOKED.format(" AND ".join(f"{column} = %s" for column in which))
+    return (
+        driver(action.session).execute(query, [table.__tablename__, *which.values()]).rowcount > 0
+    )
