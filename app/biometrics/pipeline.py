@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import torch
@@ -31,19 +30,12 @@ class Pipeline:
         kind, options = parse_method(recipe.modality, recipe.method)
         self.recipe, self.calibration = recipe, calibration
         self.method = kind(options, recipe.weights, runtime)
-        self._describers: dict[bool, Describer] = {}
-        for probes, describe in (
-            (False, self.method.describe),
-            (True, self.method.describe_probes),
-        ):
-            on_cpu = runtime.device.type == "cpu"  # where each caller has a core of its own
-            self._describers[probes] = (
-                partial(_in_turn, describe) if on_cpu else Batcher(describe, GPU_BATCH)
-            )
+        self._describe = _in_batches(self.method.describe, runtime.device)
+        self._describe_probes = _in_batches(self.method.describe_probes, runtime.device)
 
     @torch.inference_mode()
     def describe(self, regions: Sequence[Region], *, probes: bool = False) -> list[Template]:
-        templates = self._describers[probes](regions)
+        templates = (self._describe_probes if probes else self._describe)(regions)
         return (
             projected(templates, Projection.of(self.recipe.fitted))
             if self.recipe.fitted
@@ -82,9 +74,14 @@ class Pipeline:
         self.compare(templates[0], templates)
 
 
-def _in_turn(describe: Describer, regions: Sequence[Region]) -> list[Template]:
-    batches = (regions[start : start + BATCH] for start in range(0, len(regions), BATCH))
-    return [template for batch in batches for template in describe(batch)]
+def _in_batches(describe: Describer, device: torch.device) -> Describer:
+    """Callers share a GPU's batches. On the CPU, each has a core of its own."""
+
+    def in_turn(regions: Sequence[Region]) -> list[Template]:
+        batches = (regions[start : start + BATCH] for start in range(0, len(regions), BATCH))
+        return [template for batch in batches for template in describe(batch)]
+
+    return in_turn if device.type == "cpu" else Batcher(describe, GPU_BATCH)
 
 
 def projected(templates: Sequence[Template], projection: Projection) -> list[Template]:

@@ -53,9 +53,10 @@ def distributions(result: Result) -> bytes:
 def stated_and_observed(axes: Axes, risks: Mapping[str, Numbers], least: float) -> None:
     """Draw how many strangers pass at each stated risk, given the risk stated for each attempt."""
     stated = np.geomspace(least, 0.1, 40)
-    for label, attempts in risks.items():
+    for number, (label, attempts) in enumerate(risks.items()):
+        colour = "C3" if label == "Everybody" else f"C{number}"  # the same in every panel
         observed = np.searchsorted(np.sort(attempts), stated, "right") / len(attempts)
-        axes.plot(stated, np.where(observed > 0, observed, np.nan), label=label)
+        axes.plot(stated, np.where(observed > 0, observed, np.nan), label=label, color=colour)
     axes.plot(stated, stated, "k:", label="As stated")
     axes.plot(stated, 2 * stated, ":", color="grey", label="Twice that")
     axes.set(xscale="log", yscale="log", xlim=(least, 0.1), ylim=(least / 10, 0.3))

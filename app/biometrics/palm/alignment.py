@@ -62,10 +62,10 @@ class Aligner:
     def __call__(self, probe: Tensor, gallery: Tensor, favourites: Sequence[int] = ()) -> Tensor:
         """Score one field against (n, 6, 42, 42).
 
-        A pair keeps the score of the last step that it was good enough for. The `favourites` are
-        searched finely in every pose, and bent. A score is the mean agreement where the palms
-        overlap, times the root of the share that overlaps, which keeps the spread of strangers'
-        scores the same at every shift.
+        A pair keeps the score of the last step that it was good enough for. While in doubt, the
+        `favourites` are searched finely in every pose, and bent. A score is the mean agreement
+        where the palms overlap, times the root of the share that overlaps, which keeps the spread
+        of strangers' scores the same at every shift.
         """
         copies = probe.expand(len(self._grids), -1, -1, -1)
         posed = functional.grid_sample(copies, self._grids, align_corners=False)

@@ -8,7 +8,7 @@ const DATES = { "": "Year first", dmy: "Day first", mdy: "Month first" };
 
 /** By each file's path within the chosen folder, and also with that folder's name in front. */
 function index(files) {
-  const paths = files.filter((file) => file.name).map((file) => [file.name.normalize(), file]);
+  const paths = [...files].map((file) => [file.webkitRelativePath.normalize(), file]);
   const within = paths.map(([path, file]) => [path.slice(path.indexOf("/") + 1), file]);
   return { listing: within.map(([path]) => path).join("\n"), byPath: new Map([...paths, ...within]) };
 }
@@ -17,9 +17,10 @@ export default async function importing({ signal }) {
   const progress = h("progress", { value: 0, "aria-label": "Progress" });
   const [summary, refused] = [h("p", { role: "status" }), h("div")];
   const report = Object.assign(card("Progress", progress, summary, refused), { hidden: true });
+  const folder = field("Folder of photos", { type: "file", webkitdirectory: true }, "A folder for each person, or the files that the table names.");
 
   async function run(data) {
-    const { listing, byPath } = index(data.getAll("photos"));
+    const { listing, byPath } = index(folder.querySelector("input").files);
     const [csv, dry_run] = [data.get("table"), data.has("dry_run")];
     if (!csv.name && !listing) throw new Error("Choose a folder of photos, a table, or both.");
     const source = csv.name ? { table: csv } : { listing: new Blob([listing]) };
@@ -55,7 +56,7 @@ export default async function importing({ signal }) {
     h(
       "div.columns",
       {},
-      field("Folder of photos", { name: "photos", type: "file", webkitdirectory: true }, "A folder for each person, or the files that the table names."),
+      folder,
       field("Table", { name: "table", type: "file", accept: ".csv,.tsv,.txt" }, "Optional. A CSV with the columns external_id and name, and perhaps badges, groups, palm and face."),
     ),
     h(
