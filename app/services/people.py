@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session, selectinload
 from app.errors import InvalidRequest
 from app.services import rows
 from app.services.action import Action, Event
+from app.store.database import driver
 from app.store.tables import BadgeRow, GroupRow, MembershipRow, PersonRow
 
 LIMITS = ("active", "visitor", "valid_from", "valid_until")  # these name nobody
@@ -81,10 +82,11 @@ def claimed(
     badge: str | None = None,
 ) -> UUID | None:
     """Whom the one given identifier names."""
-    if badge:
-        return session.scalar(select(BadgeRow.person_id).where(BadgeRow.code == badge))
-    condition = PersonRow.id == person_id if person_id else PersonRow.external_id == external_id
-    return session.scalar(select(PersonRow.id).where(condition))
+    query = "SELECT person_id FROM badges WHERE code = %s"
+    if not badge:
+        query = f"SELECT id FROM people WHERE {'id' if person_id else 'external_id'} = %s"
+    row = driver(session).execute(query, [badge or person_id or external_id]).fetchone()
+    return row[0] if row else None
 
 
 def page(

@@ -10,7 +10,7 @@ import psycopg
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
-from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, func, make_url, select
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url, text
 from sqlalchemy.orm import Session
 
 from app.errors import SetupError
@@ -24,6 +24,8 @@ FAULTS = (
     *(psycopg.OperationalError, psycopg.InterfaceError, psycopg.InternalError),
 )
 LOCK_SPACE = 0x4C494E54  # "LINT": keeps our advisory locks apart from other programs'
+_HOLD = text(f"SELECT pg_advisory_xact_lock({LOCK_SPACE}, :lock)")
+_PATIENCE = text("SET LOCAL lock_timeout = 0")
 
 
 class Lock(IntEnum):
@@ -63,12 +65,12 @@ def connect(url: str | URL) -> Engine:
 
 def hold(transaction: Session | Connection, lock: Lock) -> None:
     """Wait for the lock, and keep it until the transaction ends."""
-    transaction.execute(select(func.pg_advisory_xact_lock(LOCK_SPACE, int(lock))))
+    transaction.execute(_HOLD, {"lock": int(lock)})
 
 
 def be_patient(transaction: Session | Connection) -> None:
     """For work that nobody is waiting on at a door."""
-    transaction.execute(select(func.set_config("lock_timeout", "0", True)))
+    transaction.execute(_PATIENCE)
 
 
 def driver(session: Session) -> psycopg.Connection[Any]:

@@ -26,6 +26,7 @@ def bulk(people: Path, modality: Modality, count: int = 1000) -> None:
                 shots.append(Shot(person.name, Path(shutil.copy(photo, source / person.name))))
             if number % BAD_EVERY == 0:
                 shots[-1].path.write_bytes(shots[-1].path.read_bytes()[:500])
+        Path(scratch, "nobody").mkdir()  # importing it loads everything, and then stops
         extractor = Extractor(Settings(), modality, cropped=False, cache_dir=None)
         pipeline, started = extractor.pipeline("default"), time.perf_counter()
         extractor.features(pipeline, shots)
@@ -46,8 +47,12 @@ def bulk(people: Path, modality: Modality, count: int = 1000) -> None:
                 seconds, refusals = time.perf_counter() - started, report.pop("refusals")
                 print(f"{name}: {seconds:.1f} s with start-up; {report}")
                 if name == "clean":
-                    rates = len(shots) / seconds, len(shots) / raw_s
-                    print("  {:.0f} photos a second; the pipeline alone does {:.0f}".format(*rates))
+                    started = time.perf_counter()
+                    run("import", Path(scratch, "nobody"), *command[2:])
+                    start_up_s = time.perf_counter() - started
+                    rate, raw = len(shots) / (seconds - start_up_s), len(shots) / raw_s
+                    print(f"  after {start_up_s:.1f} s of start-up, {rate:.0f} photos a second")
+                    print(f"  the pipeline alone, once loaded, does {raw:.0f}")
                 stored = [(one["external_id"], len(one["samples"])) for one in admin.people()]
                 ends.append((stored, [(one["photo"], one["code"]) for one in refusals]))
     print(f"Both end with the same people, samples and refusals: {ends[0] == ends[1]}")
