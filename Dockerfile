@@ -17,6 +17,7 @@ RUN pip install --no-cache-dir --constraint constraints.txt . \
     && rm -r app client migrations build
 
 USER lintel
+WORKDIR /data
 VOLUME /data
 EXPOSE 8000
 HEALTHCHECK --interval=15s --timeout=5s --start-period=120s \

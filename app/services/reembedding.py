@@ -64,7 +64,10 @@ def prepare(
         if active and not active.calibration_id:
             active.calibration = _shipped(active.version)
         outdated = not active or active.family != recipe.family
-        if next_one and (next_one.family != recipe.family):
+        for row in (active, next_one):
+            if row and row.family == recipe.family:
+                row.method = recipe.method  # an embedder's file may have moved
+        if next_one and next_one.family != recipe.family:
             session.delete(next_one)
             session.flush()
         elif next_one:

@@ -111,3 +111,13 @@ def test_another_embedder_sees_only_the_eyes_and_is_versioned_by_its_content(
         Pipeline(recipe(copy), Runtime(torch.device("cpu"), tmp_path), None)
     with pytest.raises(SetupError, match="no ONNX file"):
         recipe(tmp_path / "missing.onnx")
+
+
+def test_an_embedder_may_move_without_a_new_version(start, embedder, tmp_path):
+    first, second, versions = tmp_path / "first.onnx", tmp_path / "second.onnx", []
+    first.write_bytes(embedder.read_bytes())
+    for file in (first, second):
+        with start(periocular_model=str(file)) as client:
+            versions.append(client.http.get("/readyz").json()["pipelines"])
+        file.replace(second)
+    assert versions[0] == versions[1]
