@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from uuid import UUID
 
 import httpx
@@ -31,9 +31,9 @@ async def working(models: Models) -> AsyncIterator[None]:
         try:
             yield
         finally:
-            worker.cancel()
-            with suppress(asyncio.CancelledError):
-                await worker
+            while not worker.done():  # a cancellation is lost if it lands as a wait ends
+                worker.cancel()
+                await asyncio.wait([worker], timeout=RESTART_S)
 
 
 async def _work(models: Models, http: httpx.Client) -> None:
