@@ -18,12 +18,15 @@ from app.store.site_key import Lasting, Secrets, read_key
 from app.store.tables import BadgeRow, Base, PersonRow, RevocationRow, SiteRow
 from app.store.vault import Vault
 
-# Restoring over the site itself keeps these as they are now.
-PRESENT = ("site", "events", "tallies", "revocations", "keys", "marks")
+# Restoring over the site itself keeps these as they are now; of a pipeline, its calibration.
+PRESENT = ("site", "events", "tallies", "revocations", "keys", "marks", "calibrations", "pipelines")
 PUT_BACK = """
     DELETE FROM site; INSERT INTO site TABLE kept_site;
     DELETE FROM events; INSERT INTO events TABLE kept_events;
     DELETE FROM tallies; INSERT INTO tallies TABLE kept_tallies;
+    INSERT INTO calibrations TABLE kept_calibrations ON CONFLICT DO NOTHING;
+    UPDATE pipelines SET calibration = kept.calibration, calibration_id = kept.calibration_id
+        FROM kept_pipelines AS kept WHERE kept.version = pipelines.version;
     DELETE FROM keys WHERE id IN (SELECT id FROM kept_keys);
     INSERT INTO keys SELECT * FROM kept_keys
         WHERE door_id IS NULL OR door_id IN (SELECT id FROM doors);

@@ -2,12 +2,15 @@ import zipfile
 
 import pytest
 
+from app.biometrics.region import Modality
 from app.errors import LintelError
-from app.services import backups
+from app.services import backups, calibrating
+from app.services.callers import SHELL
 from app.services.site import Site, open_database
 from app.settings import Settings
 from app.store import rekeying
 from tests.photos import face, palm
+from tests.scores import plain
 
 
 def restore_into(url, folder, file, key_file=None, replace=False):
@@ -119,3 +122,15 @@ def test_a_key_from_the_environment_is_rotated_to_the_next_one_there(start):
         backups.rotate_key(client.site)
     with start(encryption_key="b" * 32) as client:
         assert client.who(palm=[palm(1, 1)], cropped=True) == "e1"
+
+
+def test_restoring_over_a_site_keeps_a_calibration_that_was_tightened_since(start, tmp_path):
+    with start() as client:
+        client.enrol("e1", palm=[palm(1)], cropped=True)
+        backups.back_up(client.site, tmp_path / "backup")
+        assert client.who(palm=[palm(1, 1)], cropped=True) == "e1"
+        version = client.pipeline(Modality.PALM).recipe.version
+        strict = plain([0.97 + step / 1000 for step in range(24)])
+        calibrating.apply(client.models, SHELL, calibrating.Fit(version, 100, strict, False))
+        restore_into(start.url, tmp_path, tmp_path / "backup", replace=True)
+        assert client.who(palm=[palm(1, 1)], cropped=True) == "no_match"
