@@ -1,7 +1,4 @@
-"""Each dump holds two people with two generated palms each, and was written by that release.
-
-The weights are left out of them for their size: that release's methods could not be run now.
-"""
+"""Each dump holds two people with two generated palms each, and was written by that release."""
 
 import pytest
 
