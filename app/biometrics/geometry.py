@@ -1,8 +1,8 @@
 """Cutting rotated, scaled windows out of an image."""
 
+import cmath
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import cast
 
 import cv2
@@ -10,7 +10,6 @@ import numpy as np
 
 from app.biometrics.image import Floats, Pixels
 
-CORNERS = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]], np.float32)
 ALIKE_WINDOWS = 0.2  # of the side: the furthest that a corner may lie from the other's
 
 
@@ -23,56 +22,76 @@ class Window:
     step: float  # image pixels per window pixel
     size: tuple[int, int]  # width and height, in window pixels
 
-    @cached_property
-    def axes(self) -> Floats:
-        """Rows: where one window pixel to the right, and one down, lead in the image."""
-        cos, sin = math.cos(self.angle), math.sin(self.angle)
-        return np.array([[cos, sin], [-sin, cos]], np.float32) * np.float32(self.step)
+    # Points are x + iy within, since on a few of them Python is many times quicker than numpy.
+    def _placing(self) -> tuple[complex, complex]:
+        """The window's point p is at `origin + p * pose` in the image."""
+        pose = cmath.rect(self.step, self.angle)
+        return complex(*self.centre.tolist()) - pose * complex(*self.size) / 2, pose
+
+    def _corners(self) -> list[complex]:
+        (origin, pose), (width, height) = self._placing(), self.size
+        return [origin + pose * one for one in (0, width, width + height * 1j, height * 1j)]
 
     @property
     def outline(self) -> Floats:
         """Its corners in the image, clockwise from the top left."""
-        return cast(Floats, CORNERS * np.array(self.size, np.float32) @ self.axes + self.centre)
+        return np.array([(one.real, one.imag) for one in self._corners()], np.float32)
 
     def to_image(self, points: Floats) -> Floats:
-        return cast(
-            Floats, (points - np.array(self.size, np.float32) / 2) @ self.axes + self.centre
-        )
+        origin, pose = self._placing()
+        return _moved(points, pose, origin)
 
     def from_image(self, points: Floats) -> Floats:
-        offsets = (points - self.centre) @ self.axes.T / np.float32(self.step**2)
-        return cast(Floats, offsets + np.array(self.size, np.float32) / 2)
+        origin, pose = self._placing()
+        return _moved(points, 1 / pose, -origin / pose)
+
+    def around(self, points: Floats) -> tuple[Floats, float]:
+        """The centre and the longer side, in the image, of the box around points of the window."""
+        rows = points.T[:2].copy()
+        (left, top), (right, bottom) = rows.min(1).tolist(), rows.max(1).tolist()
+        centre = np.array([(left + right) / 2, (top + bottom) / 2], np.float32)
+        return self.to_image(centre), max(right - left, bottom - top) * self.step
 
     def cut(self, image: Pixels, border: int = cv2.BORDER_REPLICATE) -> Pixels:
         """Resample the window. Averaging by halves comes first, so that it does not alias."""
-        outline = self.outline
-        halvings = max(1, min(int(self.step + 0.25), *image.shape[:2])).bit_length() - 1
-        factor = 2**halvings
-        origin = np.zeros(2, int)
-        if factor > 1:
-            blocks = np.array(image.shape[1::-1]) // factor
-            first = np.clip(outline.min(0) // factor - 1, 0, blocks - 1).astype(int)
-            last = np.clip(outline.max(0) // factor + 2, first + 1, blocks).astype(int)
-            origin, (right, bottom) = first * factor, last * factor
-            image = image[origin[1] : bottom, origin[0] : right]
+        (origin, pose), (height, width) = self._placing(), image.shape[:2]
+        halvings = max(1, min(int(self.step + 0.25), height, width)).bit_length() - 1
+        if (factor := 2**halvings) > 1:
+            corners = self._corners()
+            across = _blocks([one.real for one in corners], factor, width)
+            down = _blocks([one.imag for one in corners], factor, height)
+            image, origin = image[down, across], origin - complex(across.start, down.start)
             for _ in range(halvings):  # OpenCV halves many times faster than it takes a third
                 image = cast(Pixels, cv2.resize(image, None, None, 0.5, 0.5, cv2.INTER_AREA))
-        first_pixel = (outline[0] + self.axes.sum(0) / 2 - origin) / factor - 0.5
-        matrix = np.column_stack([self.axes.T / factor, first_pixel])
+        first, pose = (origin + pose * (0.5 + 0.5j)) / factor - (0.5 + 0.5j), pose / factor
+        matrix = np.array([[pose.real, -pose.imag, first.real], [pose.imag, pose.real, first.imag]])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         return cast(Pixels, cv2.warpAffine(image, matrix, self.size, None, flags, border))
 
+    def is_like(self, other: "Window") -> bool:
+        """Whether a landmark network would see much the same in both."""
+        pairs = zip(self._corners(), other._corners(), strict=True)
+        return max(abs(a - b) for a, b in pairs) < ALIKE_WINDOWS * self.step * self.size[0]
 
-def is_like(one: Window, other: Window) -> bool:
-    """Whether a landmark network would see much the same in both."""
-    moved = np.linalg.norm(one.outline - other.outline, axis=1).max()
-    return bool(moved < ALIKE_WINDOWS * one.step * one.size[0])
+
+def _moved(points: Floats, pose: complex, shift: complex) -> Floats:
+    return (np.ascontiguousarray(points, np.float32).view(np.complex64) * pose + shift).view(
+        np.float32
+    )
+
+
+def _blocks(places: list[float], size: int, length: int) -> slice:
+    """The pixels of the whole blocks that reach past the places, as far as the image goes."""
+    first = min(max(int(min(places) // size) - 1, 0), length // size - 1)
+    last = min(max(int(max(places) // size) + 2, first + 1), length // size)
+    return slice(first * size, last * size)
 
 
 def whole(image: Pixels, size: tuple[int, int], zoom: float = 1.0) -> Window:
     """The upright window that just holds the image; a `zoom` under 1 leaves room around it."""
-    centre = np.array(image.shape[1::-1], np.float32) / np.float32(2)
-    return Window(centre, 0.0, 2 * float((centre / size).max()) / zoom, size)
+    height, width = image.shape[:2]
+    step = max(width / size[0], height / size[1]) / zoom
+    return Window(np.array([width / 2, height / 2], np.float32), 0.0, step, size)
 
 
 def direction(start: Floats, end: Floats) -> float:
@@ -81,7 +100,8 @@ def direction(start: Floats, end: Floats) -> float:
 
 
 def inside(image: Pixels, points: Floats) -> bool:
-    return bool(((points >= 0) & (points <= image.shape[1::-1])).all())
+    height, width = image.shape[:2]
+    return all(0 <= x <= width and 0 <= y <= height for x, y in points.tolist())
 
 
 def grey(image: Pixels) -> Pixels:

@@ -14,24 +14,41 @@ def gradients(images: Tensor) -> tuple[Tensor, Tensor]:
     """(n, 1, height, width) -> magnitude and angle by centred differences, 0 on the border."""
     down = functional.pad(images[..., 2:, :] - images[..., :-2, :], (0, 0, 1, 1))
     across = functional.pad(images[..., 2:] - images[..., :-2], (1, 1))
-    return torch.hypot(down, across), torch.atan2(down, across)
+    return (down * down + across * across).sqrt(), (down / (across + 1e-20)).atan()
 
 
 def block_histograms(
     magnitude: Tensor, angle: Tensor, cell_px: int, *, soft: bool = True
 ) -> Tensor:
-    """Two (n, 1, height, width) maps -> (n, blocks * 36): overlapping blocks of 2x2 cells.
+    """Two (n, 1, height, width) maps -> (n, blocks * 36).
 
     Angles are radians, modulo pi. A `soft` vote is shared between the two nearest bins.
     """
-    position = angle.remainder(math.pi) * (BINS / math.pi) - (0.5 if soft else 0)
+    down, across = (int(side) // cell_px for side in magnitude.shape[2:])
+    magnitude, angle = (
+        one[..., : down * cell_px, : across * cell_px].flatten(1) for one in (magnitude, angle)
+    )
+    position = angle * (BINS / math.pi) - (0.5 if soft else 0)
     lower = position.floor()
-    upper_share = (position - lower) * soft
-    votes = magnitude.new_zeros(len(magnitude), BINS, *magnitude.shape[2:])
-    votes.scatter_add_(1, lower.long() % BINS, magnitude * (1 - upper_share))
-    votes.scatter_add_(1, (lower.long() + 1) % BINS, magnitude * upper_share)
-    cells = functional.avg_pool2d(votes, cell_px)
-    blocks = cells.unfold(2, 2, 1).unfold(3, 2, 1).permute(0, 2, 3, 4, 5, 1).flatten(3)
+    upper_votes = magnitude * (position - lower) if soft else 0 * magnitude
+    firsts = BINS * torch.arange(down * across, device=angle.device).view(down, 1, across, 1)
+    firsts = firsts.expand(
+        down, cell_px, across, cell_px
+    ).flatten()  # each pixel's cell's first bin
+    places = firsts + (lower - BINS * (lower / BINS).floor()).long()
+    empty = magnitude.new_zeros(magnitude.shape[0], down * across * BINS)
+    own, next_ones = (
+        empty.scatter_add(1, places, votes).view(-1, down, across, BINS)
+        for votes in (magnitude - upper_votes, upper_votes)
+    )
+    return normalised_blocks((own + next_ones.roll(1, 3)) / cell_px**2)
+
+
+def normalised_blocks(cells: Tensor) -> Tensor:
+    """(n, down, across, 9) -> (n, blocks * 36): overlapping blocks of 2x2 cells, of length 1."""
+    blocks = torch.cat(
+        [cells[:, :-1, :-1], cells[:, :-1, 1:], cells[:, 1:, :-1], cells[:, 1:, 1:]], 3
+    )
     return (blocks / (blocks.square().sum(3, keepdim=True) + EPSILON**2).sqrt()).flatten(1)
 
 

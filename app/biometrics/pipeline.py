@@ -14,7 +14,7 @@ from app.biometrics.method import Runtime, Template, stack
 from app.biometrics.palm.alignment import FINALISTS
 from app.biometrics.projection import Projection
 from app.biometrics.recipe import Recipe, parse_method
-from app.biometrics.region import Region
+from app.biometrics.region import BLANK, Region
 
 BATCH = 8  # regions; larger batches fall out of a CPU's cache
 GPU_BATCH = 256
@@ -68,9 +68,7 @@ class Pipeline:
 
     def warm_up(self) -> None:
         """Pay for the first call's allocations and kernel choices before anybody is at the door."""
-        ramp = np.indices((128, 128, 3)).prod(0).astype(np.uint8)
-        corners = np.array([[20, 64], [50, 64], [78, 64], [108, 64]], np.float32)
-        templates = self.describe([Region(ramp, 64, corners)])
+        templates = self.describe([BLANK])
         self.compare(templates[0], templates)
 
 

@@ -1,6 +1,7 @@
 """Measuring a cut region, and judging whether it can be trusted."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -32,14 +33,17 @@ class Limits:
 
 def measure(grey: Pixels) -> Quality:
     levels = grey.astype(np.float32)
-    blurs = np.stack([levels, *(cv2.GaussianBlur(levels, (0, 0), sigma) for sigma in (1, 2, 4))])
-    fine, middling, coarse = np.diff(blurs, axis=0).std((1, 2)) + 1e-6
+    blurs = [levels, *(cv2.GaussianBlur(levels, (0, 0), sigma) for sigma in (1, 2, 4))]
+    fine, middling, coarse = (
+        cv2.meanStdDev(finer - coarser)[1].item() + 1e-6 for finer, coarser in pairwise(blurs)
+    )
+    darker = cv2.calcHist([grey], [0], None, [256], [0, 256]).cumsum()  # or as dark as each level
     return Quality(
-        brightness=float(np.percentile(grey[::2, ::2], 90)),
-        clipped=float((grey >= WHITE).mean()),
-        contrast=float(coarse),
-        sharpness=float(middling / coarse),
-        graininess=float(fine / middling),
+        brightness=float(darker.searchsorted(0.9 * grey.size)),
+        clipped=1 - float(darker[WHITE - 1]) / grey.size,
+        contrast=coarse,
+        sharpness=middling / coarse,
+        graininess=fine / middling,
     )
 
 

@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from enum import StrEnum
 
+import numpy as np
+
 from app.biometrics.image import Floats, Pixels
 
 
@@ -27,3 +29,11 @@ class Region:
     headroom: float = math.inf  # how many units the photo reached above the eyes
     doubt: str | None = None  # a refusal's code, too unsure to refuse on; it is not stored
     outline: Floats | None = None  # (4, 2): its corners in the photo's pixels; nor is this
+
+
+# Of nobody, and fit for either modality: what a method is warmed up or compiled with.
+BLANK = Region(
+    np.indices((128, 128, 3)).prod(0).astype(np.uint8),
+    64,
+    np.array([[20, 64], [50, 64], [78, 64], [108, 64]], np.float32),
+)

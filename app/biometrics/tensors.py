@@ -1,12 +1,14 @@
 """Moving images into torch, on the chosen device."""
 
 import ctypes
+from functools import cache
 
 import cv2
 import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 from torch import Tensor
+from torch.nn import functional
 
 from app.biometrics.image import Pixels
 from app.errors import SetupError
@@ -34,12 +36,22 @@ def tune_process() -> None:
 
 
 def as_batch(images: Pixels, device: torch.device | None = None) -> Tensor:
+    return levels(torch.from_numpy(np.array(images)).to(device))
+
+
+def levels(images: Tensor) -> Tensor:
     """(n, height, width[, 3]) bytes -> (n, channels, height, width) levels from 0 to 1."""
-    levels = torch.from_numpy(np.array(images)).to(device).float() / 255
-    return levels[:, None] if levels.ndim == 3 else levels.permute(0, 3, 1, 2)
+    shares = images.float() / 255
+    return shares[:, None] if shares.ndim == 3 else shares.permute(0, 3, 1, 2)
 
 
 def standardise(images: Tensor) -> Tensor:
     """Give each image mean 0 and deviation 1, which removes exposure."""
     centred = images - images.mean((1, 2, 3), keepdim=True)
     return centred / (centred.square().mean((1, 2, 3), keepdim=True).sqrt() + 1e-3)
+
+
+@cache
+def averaging(length: int, size: int, stride: int, device: torch.device, pad: int = 0) -> Tensor:
+    """The M for which `M @ maps @ M.T` is `avg_pool2d`, which is many times slower on a CPU."""
+    return functional.avg_pool1d(torch.eye(length, device=device), size, stride, pad).T.contiguous()

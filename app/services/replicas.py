@@ -37,6 +37,7 @@ class Replicas:
             except database.FAULTS:
                 log.warning("Read replica %d did not answer; the primary stands in", number + 1)
                 self._resting_until[number], usable = time.monotonic() + REST_S, False
+                session.rollback()
             yield session if usable else None
 
     def close(self) -> None:

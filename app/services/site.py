@@ -1,6 +1,6 @@
 """One installation: its database, key and settings."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from secrets import token_bytes
 
@@ -19,8 +19,10 @@ from app.store.site_key import Keyring, Secrets
 from app.store.tables import SiteRow
 
 
-def snapshots(engine: Engine) -> sessionmaker[Session]:
-    return sessionmaker(engine.execution_options(isolation_level="REPEATABLE READ"))
+def snapshots(engine: Engine) -> Callable[[], AbstractContextManager[Session]]:
+    """They end by committing nothing, since on a rollback psycopg forgets its prepared queries."""
+    reading = engine.execution_options(isolation_level="REPEATABLE READ")
+    return sessionmaker(reading, expire_on_commit=False).begin
 
 
 class Site:

@@ -11,7 +11,7 @@ from app.biometrics.periocular.eyes import Eyes
 
 def _fill(image: Pixels, eyes: Eyes, outline: np.ndarray, colour: np.ndarray) -> None:
     """`outline` is in eye spacings, from the point between the eyes."""
-    points = Window(eyes.middle, eyes.angle, eyes.spacing, (0, 0)).to_image(outline)
+    points = Window(eyes.above(0), eyes.angle, eyes.spacing, (0, 0)).to_image(outline)
     cv2.fillPoly(image, [(points * 16).astype(np.int32)], colour.tolist(), cv2.LINE_AA, shift=4)
 
 

@@ -38,10 +38,10 @@ def random_cut(eyes: Eyes, kind: str, rng: Generator) -> Window:
     if kind == "eye":
         centre, size = eyes.centres[rng.integers(2)], rng.uniform((0.8, 0.6), (1.6, 1.4))
     elif kind == "strip":
-        centre, size = eyes.middle, rng.uniform((1.8, 0.6), (3.2, 1.7))
+        centre, size = eyes.above(0), rng.uniform((1.8, 0.6), (3.2, 1.7))
     else:
         away = rng.normal(0, 1.6, 2) * eyes.spacing * (kind == "elsewhere")
-        centre, size = eyes.middle + away, rng.uniform(1, 2, 2) if kind == "elsewhere" else (4, 4)
+        centre, size = eyes.above(0) + away, rng.uniform(1, 2, 2) if kind == "elsewhere" else (4, 4)
     size = np.multiply(size, eyes.spacing)
     centre = centre + rng.uniform((-0.14, -0.3), (0.14, 0.2)) * size * (kind != "face")
     return Window(centre, eyes.angle + rng.normal(0, 0.08), 1.0, (int(size[0]), int(size[1])))

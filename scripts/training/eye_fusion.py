@@ -36,7 +36,8 @@ def main(work: Path, out: Path = weights.FOLDER) -> None:
     def describe(rows: np.ndarray, top_px: int = 0) -> dict[str, Tensor]:
         batches = np.array_split(rows, len(rows) // 16)
         described = [
-            parts([cut_band(*faces.photo(row)) for row in batch], top_px)[0] for batch in batches
+            parts(*parts.inputs([cut_band(*faces.photo(row)) for row in batch], top_px))
+            for batch in batches
         ]
         return dict(zip(PARTS, map(torch.cat, zip(*described, strict=True)), strict=True))
 

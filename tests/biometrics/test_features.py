@@ -18,10 +18,10 @@ from app.biometrics.histograms import block_histograms, gradients, hog
 from app.biometrics.palm.filters import (
     PAD_PX,
     SIDE_PX,
+    Bank,
     gabor_bank,
     line_histograms,
     log_gabor_bank,
-    respond,
 )
 from app.biometrics.periocular import backbones
 from app.biometrics.periocular.gender import GenderNetwork
@@ -32,6 +32,10 @@ from app.errors import SetupError
 from tests.photos import palm
 
 PALM = as_batch(grey(palm(1))[None])
+
+
+def respond(palms, transfers):
+    return Bank(transfers)(palms)
 
 
 @pytest.mark.parametrize("cell", [4, 8, 16])

@@ -1,5 +1,6 @@
 """Decoding the single-shot detectors, and choosing the subject among what they find."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -18,7 +19,7 @@ COMPARABLE = 0.7  # a second subject this prominent, relative to the first, is n
 class Detection:
     centre: Floats
     side: float
-    keypoints: Floats  # (n, 2)
+    keypoints: list[Floats]
     prominence: float  # large and central is prominent
 
 
@@ -32,27 +33,27 @@ class Detector:
             anchors.append(
                 np.stack(np.meshgrid(ticks, ticks), -1).reshape(-1, 2).repeat(per_cell, 0)
             )
-        self._anchors = np.concatenate(anchors)
+        self._anchors = np.concatenate(anchors).view(np.complex64)
 
     def __call__(self, image: Pixels, zoom: float = 1.0, min_logit: float = 0.0) -> list[Detection]:
         """Return what is in the image, most prominent first."""
         window = whole(image, (self._network.side,) * 2, zoom)
         boxes, logits = self._network(image, window)
-        kept = np.flatnonzero(logits[:, 0] > min_logit)
+        if not len(kept := (logits[:, 0] > min_logit).nonzero()[0]):
+            return []
         weights = 1 / (1 + np.exp(-logits[kept, 0]))
-        boxes = boxes[kept].reshape(len(kept), boxes.shape[1] // 2, 2)
-        sides = boxes[:, 1].max(1) * window.step
-        points = window.to_image(np.delete(boxes, 1, axis=1) + self._anchors[kept, None])
-        reach = CENTRE_SPREAD * 2 * float(np.linalg.norm(window.centre))
-        found = []
-        while weights.any():
-            best = weights.argmax()
-            apart = np.linalg.norm(points[:, 0] - points[best, 0], axis=1)
-            same = apart <= SAME_OBJECT * max(sides[best], 0)
-            merged = np.average(points, axis=0, weights=weights * same)
-            side = float(np.average(sides, weights=weights * same))
-            off_centre = float(np.linalg.norm(merged[0] - window.centre)) / reach
-            found.append(Detection(merged[0], side, merged[1:], side * np.exp(-off_centre)))
+        points = boxes[kept].view(np.complex64)  # the centre, the size and the keypoints, as x + iy
+        sides = np.maximum(points[:, 1].real, points[:, 1].imag)
+        points += self._anchors[kept]
+        middle, found = complex(*window.size) / 2, []
+        reach = CENTRE_SPREAD * math.hypot(*image.shape[:2]) / window.step
+        while weights[best := weights.argmax()]:
+            same = abs(points[:, 0] - points[best, 0]) <= SAME_OBJECT * max(sides[best], 0)
+            shares = weights * same / (weights @ same)
+            merged, side = shares @ points, float(shares @ sides) * window.step
+            centre, _, *keypoints = window.to_image(merged.view(np.float32).reshape(-1, 2))
+            prominence = side * math.exp(-abs(merged[0] - middle) / reach)
+            found.append(Detection(centre, side, keypoints, prominence))
             weights[same] = 0
         return sorted((one for one in found if one.side > 0), key=lambda one: -one.prominence)
 

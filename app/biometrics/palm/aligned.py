@@ -15,7 +15,7 @@ from app.biometrics.image import Floats
 from app.biometrics.method import Method, Options, Runtime, Template, stack
 from app.biometrics.palm.alignment import FINALISTS, Aligner
 from app.biometrics.palm.fields import FIELD_SHAPE, line_fields
-from app.biometrics.palm.filters import line_histograms, log_gabor_bank, respond, smoothing
+from app.biometrics.palm.filters import Bank, line_histograms, log_gabor_bank, smoothing
 from app.biometrics.palm.locate import palm_batch
 from app.biometrics.projection import Projection
 from app.biometrics.region import Region
@@ -36,11 +36,11 @@ class LineFilters:
     """Shading goes first. Mirrored at the edge, its slope would be a line that everybody has."""
 
     def __init__(self, device: torch.device) -> None:
-        self._bank = log_gabor_bank(WAVELENGTHS_PX).to(device)
+        self._bank = Bank(log_gabor_bank(WAVELENGTHS_PX).to(device))
         self._blur = smoothing(SHADING_SIGMA_PX).to(device)
 
     def __call__(self, palms: Tensor) -> Tensor:
-        return respond(palms - self._blur @ palms @ self._blur.T, self._bank)
+        return self._bank(palms - self._blur @ palms @ self._blur.T)
 
 
 def root_histograms(responses: Tensor) -> Tensor:

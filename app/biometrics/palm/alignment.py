@@ -19,6 +19,7 @@ from app.biometrics.palm.fields import (
     unit,
 )
 from app.biometrics.palm.filters import ORIENTATIONS
+from app.biometrics.tensors import averaging
 
 # Coarse: whole fields at half resolution, at every shift in each of these poses (degrees, scale).
 COARSE_POSES = [(0, 1.0), (-10, 1.0), (10, 1.0), (0, 0.88), (0, 1.14)]
@@ -40,8 +41,18 @@ UNBENT = 0.6  # brings an earlier step's score to the scale of the last, as stra
 
 
 def _halved(fields: Tensor) -> Tensor:
-    rows = fields[..., ::2, :] + fields[..., 1::2, :]
-    return (rows[..., ::2] + rows[..., 1::2]) / 4
+    means = averaging(POINTS, 2, 2, fields.device)
+    return means @ fields @ means.T
+
+
+def _best_nearby(maps: Tensor) -> Tensor:
+    """The greatest of each 3x3 places along the first two axes."""
+    for axis in (0, 1):
+        last, before = maps.shape[axis] - 1, maps
+        maps = before.clone()
+        for ours, theirs in ((0, 1), (1, 0)):
+            maps.narrow(axis, ours, last).clamp_(min=before.narrow(axis, theirs, last))
+    return maps
 
 
 class Aligner:
@@ -52,7 +63,7 @@ class Aligner:
         self._moves = _transforms().to(device)
         width = 2 * FINE_REACH + 1
         y, x = (self._moves + FINE_REACH).unbind(2)
-        self._picks = torch.arange(BLOCKS**2, device=device) * width**2 + y * width + x
+        self._picks = (y * width + x) * BLOCKS**2 + torch.arange(BLOCKS**2, device=device)
         shifts = torch.arange(-COARSE_REACH, COARSE_REACH + 1, device=device)
         self._shifts = torch.cartesian_prod(shifts, shifts)
         self._cells = (self._shifts % COARSE_SIDE * shifts.new_tensor([COARSE_SIDE, 1])).sum(1)
@@ -110,8 +121,8 @@ class Aligner:
     def _coarse(self, posed: Tensor, gallery: Tensor) -> Tensor:
         """-> (gallery, poses, shifts)."""
         size = (COARSE_SIDE, COARSE_SIDE)
-        probes, others = (torch.fft.rfft2(_halved(fields), size) for fields in (posed, gallery))
-        probes = probes.conj_physical()
+        both = torch.fft.rfft2(_halved(torch.cat([posed, gallery])), size)
+        probes, others = both[: len(posed)].conj_physical(), both[len(posed) :]
         spectra = others[:, None, 0] * probes[:, 0]
         for orientation in range(1, ORIENTATIONS):  # in place: twice as fast as one einsum
             spectra.addcmul_(others[:, None, orientation], probes[:, orientation])
@@ -125,9 +136,8 @@ class Aligner:
         moved = [
             one[:, y : y + side, x : x + side] for one, (y, x) in zip(padded, corners, strict=True)
         ]
-        agreement = block_agreement(probes, torch.stack(moved))
-        slipped = functional.max_pool2d(agreement, 3, 1, 1) - SLIP_COST
-        table = torch.maximum(agreement, slipped).flatten(1).T.contiguous()
+        agreement = block_agreement(probes, torch.stack(moved)).permute(2, 3, 1, 0).contiguous()
+        table = torch.maximum(agreement, _best_nearby(agreement) - SLIP_COST).flatten(0, 2)
         best, transform = functional.embedding_bag(self._picks, table, mode="sum").max(0)
         return best / BLOCKS**2, transform
 

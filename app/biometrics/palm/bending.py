@@ -12,6 +12,7 @@ from app.biometrics.palm.fields import (
     offsets,
     unit,
 )
+from app.biometrics.tensors import averaging
 
 # Chosen on Tongji's training palms. A cubic warp, or a third round, helps strangers as much.
 ROUNDS = 2
@@ -24,7 +25,8 @@ FINEST_FLOOR = 0.15
 
 def _finest(fields: Tensor) -> Tensor:
     """Without the broad principal lines, which a warp can make agree between strangers."""
-    return unit(fields - functional.avg_pool2d(fields, 3, 1, 1), FINEST_FLOOR)
+    means = averaging(POINTS, 3, 1, fields.device, pad=1)
+    return unit(fields - means @ fields @ means, FINEST_FLOOR)
 
 
 def _terms(points: Tensor) -> Tensor:
@@ -38,8 +40,12 @@ class Bender:
 
     def __init__(self, device: torch.device) -> None:
         ticks = torch.arange(-REACH, POINTS + REACH, device=device) - (POINTS - 1) / 2
-        self._points, self._side = torch.cartesian_prod(ticks, ticks), len(ticks)
-        self._at_points, self._at_blocks = _terms(self._points), _terms(block_centres().to(device))
+        points, self._side = torch.cartesian_prod(ticks, ticks), len(ticks)
+        # As `grid_sample` counts them: x before y, and from -1 to 1.
+        self._points, self._at_points = (
+            one.T.contiguous() / (POINTS / 2) for one in (points.flip(1), _terms(points))
+        )
+        self._at_blocks = _terms(block_centres().to(device))
         self._fit = torch.linalg.pinv(self._at_blocks)
         self._moves = offsets(REACH).to(device)
         self._costs = MOVE_COST * self._moves.square().sum(1)
@@ -55,9 +61,10 @@ class Bender:
             heeded = (agreement.amax(2, keepdim=True).relu().square() * self._at_blocks).mT
             warps += torch.linalg.solve(heeded @ self._at_blocks + self._ridge, heeded @ wishes)
         warped = self._warped(others, warps)[..., REACH:-REACH, REACH:-REACH]
-        return (_finest(probes) * _finest(warped)).sum(1).mean((1, 2))
+        ours, theirs = _finest(torch.cat([probes, warped])).chunk(2)
+        return (ours * theirs).sum((1, 2, 3)) / POINTS**2
 
     def _warped(self, fields: Tensor, warps: Tensor) -> Tensor:
-        places = (self._points + self._at_points @ warps).flip(-1) / (POINTS / 2)
-        grid = places.view(len(fields), self._side, self._side, 2)
+        places = (warps.flip(2).mT @ self._at_points).add_(self._points)
+        grid = places.mT.view(len(fields), self._side, self._side, 2)
         return unit(functional.grid_sample(fields, grid, align_corners=False), RESAMPLED_FLOOR)

@@ -3,11 +3,14 @@
 The dot product of two such points says how well their lines agree. Nothing here is trained.
 """
 
+from functools import cache
+
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from app.biometrics.palm.filters import ORIENTATIONS
+from app.biometrics.tensors import averaging
 
 POOL_PX = 3
 POINTS = 42  # along a field's side
@@ -20,7 +23,8 @@ RESAMPLED_FLOOR = 0.3  # a resampled point that is shorter lies between lines, o
 
 def line_fields(responses: Tensor) -> Tensor:
     """(n, 6, 128, 128) filter responses -> (n, 6, 42, 42)."""
-    pooled = functional.avg_pool2d(responses[..., 1:-1, 1:-1], POOL_PX)
+    means = _pooling(responses.device)
+    pooled = means @ responses @ means.T
     return unit(_whitened(unit(pooled - pooled.mean(1, keepdim=True), floor=1e-5)), floor=1e-5)
 
 
@@ -28,16 +32,31 @@ def _whitened(fields: Tensor) -> Tensor:
     """Flatten each field's spectrum. That plays down the long lines which strangers share."""
     size = (WHITENING_SIDE, WHITENING_SIDE)
     spectra = torch.fft.rfft2(fields, size)
-    power = functional.pad(spectra.abs().square(), (0, 0, 2, 2), mode="circular")
-    power = functional.avg_pool2d(functional.pad(power, (2, 2, 0, 0), mode="reflect"), 5, 1)
+    down, across = _spectrum_smoothing(fields.device)
+    power = down @ (spectra * spectra.conj()).real @ across
     floor = WHITENING_FLOOR * power.mean((1, 2, 3), keepdim=True) + 1e-12
     whitened: Tensor = torch.fft.irfft2(spectra * (power + floor).rsqrt(), size)
     return whitened[..., :POINTS, :POINTS]
 
 
+@cache
+def _pooling(device: torch.device) -> Tensor:
+    return functional.pad(averaging(POINTS * POOL_PX, POOL_PX, POOL_PX, device), (1, 1))
+
+
+@cache
+def _spectrum_smoothing(device: torch.device) -> tuple[Tensor, Tensor]:
+    """Means of 5x5 frequencies. Half a spectrum wraps round vertically and mirrors at its sides."""
+    down, across = (
+        functional.avg_pool1d(functional.pad(torch.eye(side, device=device), (2, 2), mode), 5, 1)
+        for side, mode in ((WHITENING_SIDE, "circular"), (WHITENING_SIDE // 2 + 1, "reflect"))
+    )
+    return down.T, across
+
+
 def unit(fields: Tensor, floor: float) -> Tensor:
     """Scale each point to length 1, except those shorter than `floor`, which hold no line."""
-    return fields * fields.square().sum(1, keepdim=True).clamp(min=floor**2).rsqrt()
+    return fields * (fields * fields).sum(1, keepdim=True).clamp_(min=floor**2).rsqrt_()
 
 
 def block_centres() -> Tensor:

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from app.biometrics.histograms import block_histograms
+from app.biometrics.histograms import BINS, normalised_blocks
+from app.biometrics.tensors import averaging
 
 PALM_PX = 128
 PAD_PX = 16  # mirrored around the palm, so that the FFT does not wrap one edge onto the other
@@ -19,8 +21,8 @@ ANGULAR_RATIO = 1.5  # the step between orientations over the angular sigma
 
 
 def _frequencies() -> tuple[Tensor, Tensor]:
-    """Cycles per pixel along x and y, laid out as `rfft2` does."""
-    return torch.fft.rfftfreq(SIDE_PX)[None], torch.fft.fftfreq(SIDE_PX)[:, None]
+    """Cycles per pixel along x and y, laid out as `fft2` does."""
+    return torch.fft.fftfreq(SIDE_PX)[None], torch.fft.fftfreq(SIDE_PX)[:, None]
 
 
 def _angles(orientations: int) -> Tensor:
@@ -57,15 +59,36 @@ def smoothing(sigma_px: float) -> Tensor:
     return (-(gaps**2) / (2 * sigma_px**2)).softmax(1) @ extended[0].T
 
 
-def respond(palms: Tensor, bank: Tensor) -> Tensor:
-    """(n, 1, 128, 128) -> (n, scales, orientations, 128, 128). A dark line answers below 0."""
-    spectra = torch.fft.rfft2(functional.pad(palms, (PAD_PX,) * 4, mode="reflect"))
-    responses: Tensor = torch.fft.irfft2(spectra[:, None] * bank, (SIDE_PX, SIDE_PX))
-    return responses[..., PAD_PX:-PAD_PX, PAD_PX:-PAD_PX]
+class Bank:
+    """The responses are real, so each complex transform carries two of them."""
+
+    def __init__(self, transfers: Tensor) -> None:
+        self._shape = transfers.shape[:2]
+        filters = transfers.flatten(0, 1) / SIDE_PX**2
+        half = (len(filters) + 1) // 2
+        self._pairs = torch.complex(filters[:half], filters.roll(-half, 0)[:half])
+
+    def __call__(self, palms: Tensor) -> Tensor:
+        """(n, 1, 128, 128) -> (n, scales, orientations, 128, 128). A dark line answers below 0."""
+        spectra = torch.fft.fft2(functional.pad(palms, (PAD_PX,) * 4, mode="reflect"))
+        pairs = torch.fft.ifft2(spectra * self._pairs, norm="forward")
+        pairs = pairs[..., PAD_PX:-PAD_PX, PAD_PX:-PAD_PX]
+        responses = torch.stack([pairs.real, pairs.imag], 1).flatten(1, 2)
+        return torch.unflatten(responses[:, : self._shape.numel()], 1, self._shape)
 
 
 def line_histograms(responses: Tensor, cell_px: int) -> Tensor:
     """Each pixel votes, with its darkest line response, for that filter's orientation."""
-    darkest, orientation = responses.amin(1).min(1, keepdim=True)
-    angle = orientation * (math.pi / responses.shape[2])
-    return block_histograms(darkest.abs(), angle, cell_px)
+    by_orientation = responses.amin(1)
+    darkest = by_orientation.amin(1, keepdim=True)
+    votes = by_orientation.eq_(darkest).mul_(darkest.abs())
+    means = averaging(PALM_PX, cell_px, cell_px, responses.device)
+    cells = (means @ votes @ means.T).permute(0, 2, 3, 1)
+    return normalised_blocks(cells @ _bin_shares(responses.shape[2], responses.device))
+
+
+@cache
+def _bin_shares(orientations: int, device: torch.device) -> Tensor:
+    """(orientations, bins): a vote is shared between the two nearest bins."""
+    apart = torch.arange(orientations)[:, None] * BINS / orientations - 0.5 - torch.arange(BINS)
+    return (1 - ((apart + BINS / 2) % BINS - BINS / 2).abs()).relu().to(device)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from app.biometrics.geometry import Window, direction, is_like
+from app.biometrics.geometry import Window, direction
 from app.biometrics.image import Floats, Pixels
 from app.biometrics.mediapipe.detector import Detection, Detector, comparable
 from app.biometrics.mediapipe.network import Network
@@ -19,6 +19,8 @@ FINGERTIPS = [8, 12, 16, 20]
 # MediaPipe's framing for the landmark network, from the palm's box and from the whole hand's.
 BOX_ROOM, BOX_LIFT, HAND_ROOM = 2.6, 0.5, 1.5
 CLOSE_UP_ZOOM = 0.5  # the detector misses a hand that fills the picture
+# One large, clear palm is found as well at this scale. At a half, some second hands were missed.
+GLANCE_SCALE, MIN_GLANCED_SHARE = 2 / 3, 0.2  # the share is of the photo's longer side
 MIN_PALM_LOGIT = -1.0  # lenient, because the landmark network checks each candidate
 MIN_PRESENCE = 0.6
 SURELY_A_PALM = 0.75
@@ -45,12 +47,20 @@ class Hand:
 
 class HandFinder:
     def __init__(self, models: Path) -> None:
-        self._detector = Detector(Network(models, "palm_detection_lite"), [(8, 2), (16, 6)])
+        self._glance, self._detector = (
+            Detector(Network(models, "palm_detection_lite", scale=scale), [(8, 2), (16, 6)])
+            for scale in (GLANCE_SCALE, 1.0)
+        )
         self._landmarks = Network(models, "hand_landmark_lite")
 
     def __call__(self, image: Pixels) -> Hand:
         if np.ptp(image[::32, ::32], axis=2).max() <= COLOURLESS_LEVELS:
             image = (image * SKIN_TINT).clip(0, 255).astype(np.uint8)  # the networks expect skin
+        palms = self._glance(image, 1.0, MIN_PALM_LOGIT)
+        if len(palms) == 1 and palms[0].side > MIN_GLANCED_SHARE * max(image.shape):
+            hand = self._hand(image, palms[0])
+            if hand and hand.palm_shown > SURELY_A_PALM:
+                return hand
         unsure: list[Hand] = []
         for zoom in (1.0, CLOSE_UP_ZOOM):
             palms = self._detector(image, zoom, MIN_PALM_LOGIT)
@@ -77,14 +87,11 @@ class HandFinder:
         for _ in range(2):  # a look that was badly framed, or unsure, frames a second
             points, presence, right, _ = self._landmarks(image, window)
             points = points.reshape(-1, 3)[:, :2]
-            landmarks = window.to_image(points)
-            low, high = points.min(0), points.max(0)
-            centre = window.to_image((low + high) / 2)
-            extent = HAND_ROOM * float((high - low).max()) * window.step
+            landmarks, (centre, extent) = window.to_image(points), window.around(points)
             angle = direction(landmarks[WRIST], landmarks[MIDDLE_KNUCKLE]) + math.pi / 2
-            first, window = window, Window(centre, angle, extent / side, (side, side))
+            first, window = window, Window(centre, angle, HAND_ROOM * extent / side, (side, side))
             hand = Hand(landmarks, right.item()) if presence.item() >= MIN_PRESENCE else None
-            if hand and hand.palm_shown > SURELY_A_PALM and is_like(first, window):
+            if hand and hand.palm_shown > SURELY_A_PALM and first.is_like(window):
                 break
         return hand
 

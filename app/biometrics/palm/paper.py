@@ -8,7 +8,7 @@ from torch import Tensor
 
 from app.biometrics.histograms import hog
 from app.biometrics.method import Method, Options, Runtime, Template
-from app.biometrics.palm.filters import gabor_bank, line_histograms, log_gabor_bank, respond
+from app.biometrics.palm.filters import Bank, gabor_bank, line_histograms, log_gabor_bank
 from app.biometrics.palm.locate import palm_batch
 from app.biometrics.projection import Projection, principal_components
 from app.biometrics.region import Region
@@ -61,14 +61,14 @@ class Ihol(_Histograms):
 
     def __init__(self, options: LineOptions, weights: Weights, runtime: Runtime) -> None:
         super().__init__(options, weights, runtime)
-        self._bank = self._filters(options).to(runtime.device)
+        self._bank = Bank(self._filters(options).to(runtime.device))
 
     def _filters(self, options: LineOptions) -> Tensor:
         wavelengths = [options.wavelength * SCALE_STEP**scale for scale in range(SCALES)]
         return log_gabor_bank(wavelengths, options.orientations)
 
     def _histograms(self, palms: Tensor) -> Tensor:
-        return line_histograms(respond(palms, self._bank), self._options.cell)
+        return line_histograms(self._bank(palms), self._options.cell)
 
 
 class Hol(Ihol):

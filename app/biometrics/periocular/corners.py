@@ -1,15 +1,18 @@
 """Finding eye corners with nothing but the eyes to go by: in a ready-cut strip, or above a mask."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 import torch
+from scipy.special import expit
 from torch import Tensor, nn
 
+from app.biometrics.compiling import compiled
 from app.biometrics.geometry import Window
 from app.biometrics.image import Pixels
 from app.biometrics.periocular.eyes import Eyes
-from app.biometrics.tensors import as_batch, standardise
+from app.biometrics.tensors import levels, standardise
 
 VIEW_SIZE = (128, 64)  # width and height, in pixels
 VIEW_SPACING_PX = 52  # between the eyes, once a first guess has framed them
@@ -36,7 +39,7 @@ class CornerNetwork(nn.Module):
     def forward(self, views: Tensor) -> Tensor:
         """(n, 3, 64, 128) -> (n, 2, cells, 7). Corners are in strides from the cell's centre."""
         maps: Tensor = self.layers(standardise(views))
-        return maps.reshape(len(views), 2, CHANNELS, -1).transpose(2, 3)
+        return maps.reshape(views.shape[0], 2, CHANNELS, -1).transpose(2, 3)
 
 
 def cell_centres() -> Tensor:
@@ -48,7 +51,7 @@ def cell_centres() -> Tensor:
 def framing(eyes: Eyes) -> Window:
     """The view in which the network sees these eyes best."""
     step = eyes.spacing / VIEW_SPACING_PX
-    return Window(eyes.middle + eyes.up * VIEW_LIFT_PX * step, eyes.angle, step, VIEW_SIZE)
+    return Window(eyes.above(VIEW_LIFT_PX * step), eyes.angle, step, VIEW_SIZE)
 
 
 @dataclass(frozen=True)
@@ -58,32 +61,29 @@ class Sighting:
 
 
 class CornerFinder:
-    def __init__(self, network: nn.Module) -> None:
-        self._network = network
-        self._cells = cell_centres().numpy()
+    def __init__(self, network: CornerNetwork) -> None:
+        blank = torch.zeros(1, *VIEW_SIZE[::-1], 3, dtype=torch.uint8)
+        self.network = compiled(lambda views: network(levels(views)), blank)
+        cells = cell_centres().numpy()
+        self._near = np.abs(cells[:, None] - cells).max(2) <= STRIDE_PX
+        self._twice = np.tile(cells, 2)
 
-    @torch.inference_mode()
     def __call__(self, image: Pixels, view: Window) -> Sighting | None:
-        sides = self._network(as_batch(view.cut(image)[None]))[0].numpy()
-        peaks = sides[..., PRESENT].argmax(1)
-        strengths = sides[[0, 1], peaks, PRESENT]
-        shown = strengths > -1  # an eye between four cells is split among them
-        if np.abs(np.diff(self._cells[peaks], axis=0)).max() <= STRIDE_PX:
-            shown[strengths.argmin()] = False  # one eye, taken for both a left and a right
-        corners, readings = np.full((2, 2, 2), np.nan, np.float32), []
-        for side in np.flatnonzero(shown):
-            near = np.abs(self._cells - self._cells[peaks[side]]).max(1) <= STRIDE_PX
-            cells = sides[side, near]
-            cells[:, CORNERS] = cells[:, CORNERS] * STRIDE_PX + np.tile(self._cells[near], 2)
-            reading = np.average(cells, axis=0, weights=_sigmoid(cells[:, PRESENT]))
-            corners[side] = view.to_image(reading[CORNERS].reshape(2, 2))
-            readings.append(reading)
-        if not readings:
+        sides = self.network(torch.from_numpy(view.cut(image)[None])).numpy()[0]
+        peaks = sides[..., PRESENT].argmax(1).tolist()
+        strengths = [float(sides[side, peaks[side], PRESENT]) for side in (0, 1)]
+        shown = [side for side in (0, 1) if strengths[side] > -1]  # four cells may share an eye
+        if len(shown) == 2 and self._near[peaks[0], peaks[1]]:  # one eye, taken for both
+            del shown[strengths[1] < strengths[0]]
+        if not shown:
             return None
-        mean = np.mean(readings, axis=0)
-        spacing = float(np.exp(mean[SPACING])) * VIEW_SPACING_PX * view.step
-        return Sighting(Eyes(corners.reshape(4, 2), spacing), float(_sigmoid(mean[HIDDEN])))
-
-
-def _sigmoid(logits: np.ndarray) -> np.ndarray:
-    return np.asarray(1 / (1 + np.exp(-logits.clip(-30, 30))))
+        weights = expit(sides[..., PRESENT]) * self._near[peaks]
+        weights /= weights.sum(1, keepdims=True) + 1e-30
+        readings = (weights[:, None] @ sides)[:, 0]
+        corners = np.full((2, 4), np.nan, np.float32)
+        corners[shown] = (readings[:, CORNERS] * STRIDE_PX + weights @ self._twice)[shown]
+        mean = (readings[shown[0]] + readings[shown[-1]]) / 2
+        spacing = math.exp(mean[SPACING]) * VIEW_SPACING_PX * view.step
+        return Sighting(
+            Eyes(view.to_image(corners.reshape(4, 2)), spacing), float(expit(mean[HIDDEN]))
+        )

@@ -1,7 +1,9 @@
 """The geometry of the eye region: from landmarks to the kept band, and to each eye's patch."""
 
-from dataclasses import dataclass
+import cmath
+import math
 
+import cv2
 import numpy as np
 
 from app.biometrics.geometry import Window, direction
@@ -16,47 +18,31 @@ PATCH_EYE_Y_PX = 48  # so a patch ends on the bridge of the nose, above a mask
 BAND_WIDTH, BAND_ABOVE, BAND_BELOW = 2.72, 1.15, 0.57
 
 
-@dataclass(frozen=True)
 class Eyes:
     """Where the eyes are in an image. Left and right are the picture's, not the person's."""
 
-    corners: Floats  # (4, 2), left to right; NaN for an eye that is not shown
-    spacing: float  # pixels between the eye centres, were the head facing the camera
+    def __init__(self, corners: Floats, spacing: float) -> None:
+        self.corners = corners  # (4, 2), left to right; NaN for an eye that is not shown
+        self.spacing = spacing  # pixels between the eye centres, were the head facing the camera
+        self.centres = (corners[::2] + corners[1::2]) / 2
+        # 0 for the left eye, 1 for the right.
+        self.shown = [side for side in (0, 1) if math.isfinite(self.centres[side, 0])]
+        self.angle = direction(corners[2 * self.shown[0]], corners[2 * self.shown[-1] + 1])
 
-    @property
-    def centres(self) -> Floats:
-        centres: Floats = self.corners.reshape(2, 2, 2).mean(1)
-        return centres
-
-    @property
-    def shown(self) -> list[int]:
-        """0 for the left eye, 1 for the right."""
-        return [side for side in (0, 1) if np.isfinite(self.centres[side]).all()]
-
-    @property
-    def angle(self) -> float:
-        corners = self.corners[np.isfinite(self.corners[:, 0])]
-        return direction(corners[0], corners[-1])
-
-    @property
-    def up(self) -> Floats:
-        return np.array([np.sin(self.angle), -np.cos(self.angle)], np.float32)
-
-    @property
-    def middle(self) -> Floats:
-        """The point between the eyes, inferred if only one is shown."""
-        across = np.array([np.cos(self.angle), np.sin(self.angle)], np.float32) * self.spacing
-        guesses = [self.centres[side] + (0.5 - side) * across for side in self.shown]
-        middle: Floats = np.mean(guesses, axis=0)
-        return middle
+    def above(self, pixels: float) -> Floats:
+        """The point so far above the one between the eyes, which is inferred if one is missing."""
+        first, last = (complex(*self.centres[self.shown[end]].tolist()) for end in (0, -1))
+        beside = (1 - self.shown[0] - self.shown[-1]) * self.spacing / 2
+        point = (first + last) / 2 + cmath.rect(1, self.angle) * complex(beside, -pixels)
+        return np.array([point.real, point.imag], np.float32)
 
 
 def cut_band(image: Pixels, eyes: Eyes) -> Region:
-    unit = float(np.clip(eyes.spacing, PATCH_SPACING_PX, 2 * PATCH_SPACING_PX))
+    unit = float(min(max(eyes.spacing, PATCH_SPACING_PX), 2 * PATCH_SPACING_PX))
     size = round(BAND_WIDTH * unit), round((BAND_ABOVE + BAND_BELOW) * unit)
-    centre = eyes.middle + eyes.up * (eyes.spacing * (BAND_ABOVE - BAND_BELOW) / 2)
+    centre = eyes.above(eyes.spacing * (BAND_ABOVE - BAND_BELOW) / 2)
     window = Window(centre, eyes.angle, eyes.spacing / unit, size)
-    headroom = float(eyes.middle[1]) / eyes.spacing
+    headroom = float(eyes.above(0)[1]) / eyes.spacing
     corners = window.from_image(eyes.corners)
     return Region(window.cut(image), unit, corners, headroom, outline=window.outline)
 
@@ -69,5 +55,5 @@ def eye_patches(band: Region, margin_px: int = 0) -> Pixels:
     patches = []
     for side in eyes.shown:
         patch = Window(eyes.centres[side] - lift, 0.0, step, size).cut(band.pixels)
-        patches.append(patch[:, ::-1] if side else patch)
-    return np.stack(patches)
+        patches.append(cv2.flip(patch, 1) if side else patch)
+    return np.array(patches)

@@ -7,13 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from app.biometrics.geometry import Window, direction, is_like
+from app.biometrics.geometry import Window, direction
 from app.biometrics.image import Floats, Pixels
 from app.biometrics.mediapipe.detector import Detection, Detector, comparable
 from app.biometrics.mediapipe.network import Network
 from app.biometrics.periocular.eyes import Eyes
 
 CORNERS = [33, 133, 362, 263]  # of the face mesh, from the picture's left to its right
+LEFT_TO_RIGHT = np.array([-0.5, -0.5, 0.5, 0.5], np.float32)  # from one eye's centre to the other's
 FACE_ROOM = 1.5  # the mesh network expects the face to fill 1/1.5 of its input
 TIGHT_CROP_ZOOM = 0.55  # the detector misses a face that fills the picture
 FAINT_LOGIT = -1.5  # a last resort, for large masks; the eyes still have to be confirmed
@@ -50,13 +51,11 @@ class FaceFinder:
         for _ in range(2):  # if the first look was badly framed, its mesh frames a second
             mesh, logit = self._mesh(image, window := better)
             mesh = mesh.reshape(-1, 3)
-            low, high = mesh[:, :2].min(0), mesh[:, :2].max(0)
-            corners, centre = window.to_image(mesh[CORNERS, :2]), window.to_image((low + high) / 2)
-            side = float((high - low).max()) * window.step
+            corners, (centre, side) = window.to_image(mesh[CORNERS, :2]), window.around(mesh)
             better = framing(centre, direction(corners[0], corners[3]), side)
-            if logit.item() > 0 and is_like(window, better):
+            if logit.item() > 0 and window.is_like(better):
                 break
-        left, right = mesh[CORNERS].reshape(2, 2, 3).mean(1)
-        spacing = float(np.linalg.norm(right - left))
-        yaw = math.asin(abs(right[2] - left[2]) / spacing)
+        apart = (LEFT_TO_RIGHT @ mesh[CORNERS]).tolist()
+        spacing = math.hypot(*apart)
+        yaw = math.asin(abs(apart[2]) / spacing)
         return Face(Eyes(corners, spacing * window.step), yaw, sure=logit.item() > 0)

@@ -1,21 +1,24 @@
 """The default periocular method: our eye network, fused with HOG and the gender features."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from app.biometrics.compiling import compiled
 from app.biometrics.image import Floats
 from app.biometrics.method import Lack, Method, Options, Runtime, Template
 from app.biometrics.periocular.eyes import eye_patches
 from app.biometrics.periocular.gender import GenderNetwork
 from app.biometrics.periocular.network import EyeNetwork
-from app.biometrics.periocular.rois import equalised, per_photo, roi_hog
+from app.biometrics.periocular.rois import equalised, roi_hog
+from app.biometrics.periocular.serving import served
 from app.biometrics.projection import Projection
-from app.biometrics.region import Region
-from app.biometrics.tensors import as_batch
+from app.biometrics.region import BLANK, Region
+from app.biometrics.tensors import levels
 from app.biometrics.weights import Weights, loaded, part
 
 PARTS = ("network", "hog", "gender")
@@ -30,23 +33,25 @@ class Parts:
 
     def __init__(self, weights: Weights, device: torch.device) -> None:
         self._device = device
-        self._network = loaded(EyeNetwork(), weights, "eye_network", device)
+        self._network = served(loaded(EyeNetwork(), weights, "eye_network", device), device)
         self._gender = loaded(GenderNetwork(), weights, "gender", device)
 
-    def __call__(
-        self, regions: Sequence[Region], top_px: int = 0
-    ) -> tuple[list[Tensor], list[int]]:
-        """A (photos, values) tensor for each of PARTS, and each photo's number of eyes.
-
-        Rows above `top_px` are lost, as they are when a photo ends there.
-        """
+    def inputs(self, regions: Sequence[Region], top_px: int = 0) -> list[Tensor]:
+        """What `__call__` takes. Rows above `top_px` are lost, as when a photo ends there."""
         eyes = [eye_patches(region) for region in regions]
-        patches, shown = np.concatenate(eyes), list(map(len, eyes))
-        patches[:, :top_px] = patches[:, top_px, None]
-        evened = as_batch(np.stack([equalised(patch) for patch in patches]), self._device)
-        learned = self._network(as_batch(patches, self._device))
-        parts = learned, roi_hog(evened), self._gender(evened).flatten(1)
-        return [per_photo(rows, shown) for rows in parts], shown
+        patches, ends = np.concatenate(eyes), accumulate(map(len, eyes))
+        if top_px:
+            patches[:, :top_px] = patches[:, top_px, None]
+        evened = np.array([equalised(patch) for patch in patches])
+        pairs = np.array([(end - len(own), end - 1) for own, end in zip(eyes, ends, strict=True)])
+        first, *rest = (torch.from_numpy(one).to(self._device) for one in (patches, evened, pairs))
+        return [self._network(first), *rest]
+
+    def __call__(self, learned: Tensor, evened: Tensor, pairs: Tensor) -> list[Tensor]:
+        """A (photos, values) tensor for each of PARTS. `pairs` are each photo's eyes' rows."""
+        rois = levels(evened)
+        parts = learned, roi_hog(rois), self._gender(rois).flatten(1)
+        return [(rows[pairs[:, 0]] + rows[pairs[:, 1]]) / 2 for rows in parts]
 
 
 def joined(parts: Sequence[Tensor], projections: Sequence[Projection], shares: Tensor) -> Tensor:
@@ -90,15 +95,25 @@ class FusedEyes(Method):
             name: one.to(runtime.device).float()
             for name, one in part(weights, "eye_fusion").items()
         }
-        self._projections = [Projection.of(fusion, f"{name}.") for name in PARTS]
-        self._shares, self._crowds = fusion["shares"], fusion["crowds"]
+        projections = [Projection.of(fusion, f"{name}.") for name in PARTS]
+
+        def fuse(*inputs: Tensor) -> Tensor:
+            together = joined(self._parts(*inputs), projections, fusion["shares"])
+            return set_apart(together, fusion["crowds"])
+
+        self._fuse = compiled(fuse, *self._parts.inputs([BLANK]))
         self._browless_mean = fusion["browless_mean"]
 
     def describe_probes(self, regions: Sequence[Region]) -> list[Template]:
-        vectors, shown = self._vectors(regions, 0)
+        vectors = self._fuse(*self._parts.inputs(regions)).cpu().numpy()
         return [
-            Template(vector, bytes([region.headroom < MIN_HEADROOM]), eyes == 1, region=region)
-            for region, vector, eyes in zip(regions, vectors.cpu().numpy(), shown, strict=True)
+            Template(
+                vector,
+                bytes([region.headroom < MIN_HEADROOM]),
+                partial=bool(np.isnan(region.landmarks).any()),
+                region=region,
+            )
+            for region, vector in zip(regions, vectors, strict=True)
         ]
 
     def describe(self, regions: Sequence[Region]) -> list[Template]:
@@ -122,12 +137,8 @@ class FusedEyes(Method):
         return scores
 
     def _browless(self, regions: Sequence[Region]) -> np.ndarray:
-        lower = self._vectors(regions, BROWLESS_TOP_PX)[0] - self._browless_mean
+        lower = self._fuse(*self._parts.inputs(regions, BROWLESS_TOP_PX)) - self._browless_mean
         return functional.normalize(lower).cpu().numpy().astype("<f2")
-
-    def _vectors(self, regions: Sequence[Region], top_px: int) -> tuple[Tensor, list[int]]:
-        parts, shown = self._parts(regions, top_px)
-        return set_apart(joined(parts, self._projections, self._shares), self._crowds), shown
 
 
 def _second(template: Template) -> np.ndarray:

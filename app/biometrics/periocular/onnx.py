@@ -10,6 +10,7 @@ from app.biometrics import hub
 from app.biometrics.geometry import Window
 from app.biometrics.image import Pixels
 from app.biometrics.method import Lack, Method, Options, Runtime, Template
+from app.biometrics.onnx_runtime import open_session
 from app.biometrics.periocular.eyes import PATCH_EYE_Y_PX, PATCH_PX, PATCH_SPACING_PX, Eyes
 from app.biometrics.region import Region
 from app.biometrics.weights import Weights
@@ -53,14 +54,9 @@ class OnnxEyes(Method):
     pools = True
 
     def __init__(self, options: OnnxOptions, weights: Weights, runtime: Runtime) -> None:
-        import onnxruntime  # slow to load, and few sites need it
-
-        onnxruntime.disable_telemetry_events()
-        settings = onnxruntime.SessionOptions()
-        settings.intra_op_num_threads, settings.log_severity_level = 1, 3
         self._options, file = options, options.outside_weights(runtime.model_dir)
         try:
-            self._session = onnxruntime.InferenceSession(file, settings, ["CPUExecutionProvider"])
+            self._session = open_session(file)
             (self._input,) = self._session.get_inputs()
             self._channels_first = self._input.shape[1] == 3
             side = self._input.shape[2]
@@ -86,7 +82,7 @@ class OnnxEyes(Method):
     def _face(self, region: Region, eyes: Eyes) -> Pixels:
         side, spacing = self._side, EYE_SPACING * self._side
         step = region.unit / spacing
-        centre = eyes.middle + np.array([0, (0.5 - EYE_LINE) * side * step], np.float32)
+        centre = eyes.above(0) + np.array([0, (0.5 - EYE_LINE) * side * step], np.float32)
         face = Window(centre, 0.0, step, (side, side)).cut(region.pixels)
         y, x = (np.indices((side, side)) + 0.5 - np.array([[[EYE_LINE]], [[0.5]]]) * side) / spacing
         face[(y < -ABOVE) | (y > BELOW) | (np.abs(x) > BESIDE)] = GREY

@@ -2,19 +2,19 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import TypeVar
 
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from app.biometrics.serving import CPU, Served
 from app.errors import SetupError
 
 FOLDER = Path(__file__).parent
-MAY_ROUND = ("eye_network",)  # it was trained in bfloat16, and the others gain little from it
 
 Weights = Mapping[str, Tensor]  # named `file.tensor`
+Network = TypeVar("Network", bound=nn.Module)
 
 
 def shipped(files: Iterable[str]) -> dict[str, Tensor]:
@@ -39,10 +39,12 @@ def part(weights: Weights, file: str) -> dict[str, Tensor]:
     }
 
 
-def loaded(network: nn.Module, weights: Weights, file: str, device: torch.device = CPU) -> Served:
-    """The network with its weights, ready to serve."""
+def loaded(
+    network: Network, weights: Weights, file: str, device: torch.device | None = None
+) -> Network:
+    """The network with its weights, no longer in training."""
     network.load_state_dict(part(weights, file))
-    return Served(network, device, may_round=file in MAY_ROUND)
+    return network.to(device).eval().requires_grad_(False)
 
 
 def save(tensors: Mapping[str, Tensor], file: Path) -> None:

@@ -1,0 +1,51 @@
+"""Running a torch function as one graph, since on a CPU small steps cost more than their sums."""
+
+import warnings
+from collections.abc import Callable
+from io import BytesIO
+from threading import Lock
+
+import torch
+from torch import Tensor, nn
+
+from app.biometrics.onnx_runtime import open_session
+
+Function = Callable[..., Tensor]
+
+_EXPORTING = Lock()  # the exporter keeps its state in globals
+
+
+class _Traceable(nn.Module):
+    def __init__(self, function: Function) -> None:
+        super().__init__()
+        self._function = (function,)  # hidden from `nn.Module`, so that weights become constants
+
+    def forward(self, *inputs: Tensor) -> Tensor:
+        return self._function[0](*inputs)
+
+
+def compiled(function: Function, *examples: Tensor) -> Function:
+    """`function` must take the same steps for any inputs, which vary only along their first axis.
+
+    On a GPU it is left as it is, since batches already share out the cost of its steps.
+    """
+    if examples[0].device.type != "cpu":
+        return function
+    names, model = [f"input{number}" for number in range(len(examples))], BytesIO()
+    # The tracing exporter takes a tenth of a second. The newer one would double the start-up.
+    with _EXPORTING, warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            _Traceable(function),
+            examples,
+            model,  # type: ignore[arg-type]
+            input_names=names,
+            dynamic_axes={name: [0] for name in names},
+            dynamo=False,
+        )
+    session = open_session(model.getvalue())
+
+    def run(*inputs: Tensor) -> Tensor:
+        feed = {name: one.numpy() for name, one in zip(names, inputs, strict=True)}
+        return torch.from_numpy(session.run(None, feed)[0])
+
+    return run
