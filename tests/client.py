@@ -7,6 +7,7 @@ import httpx
 from sqlalchemy import text
 
 from app.services.models import Models
+from app.store.direct import snapshot
 from tests.photos import encode
 
 KEY = "a-key-that-only-the-tests-use"
@@ -55,8 +56,8 @@ class Client:
         return self.http.get("/v1/events", params=query, headers=self.headers).json()["items"]
 
     def pipeline(self, modality):
-        with self.site.snapshot() as session:
-            return self.models.active(session, modality)[0]
+        with snapshot(self.site.engine) as connection:
+            return self.models.active(connection, modality)[0]
 
     def add(self, name, **fields):
         body = {"external_id": name, "name": name, "consent": {"method": "written"}, **fields}

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from app.api.guard import CurrentModels
 from app.api.problems import documented
 from app.biometrics.region import Modality
+from app.store.direct import snapshot
 
 router = APIRouter(tags=["health"])
 
@@ -30,7 +31,7 @@ async def health() -> Health:
 @router.get("/readyz", responses=documented(503))
 def readiness(models: CurrentModels) -> Readiness:
     """The database would take a decision's event, and the models are warm."""
-    with models.site.snapshot() as session:
-        versions = {one: models.active(session, one)[1].version for one in Modality}
+    with snapshot(models.site.engine) as connection:
+        versions = {one: models.active(connection, one)[1].version for one in Modality}
     models.site.rehearse()
     return Readiness(device=str(models.runtime.device), pipelines=versions)

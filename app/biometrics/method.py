@@ -27,7 +27,9 @@ class Lack(IntFlag):
     BROWS = 2
 
 
-@dataclass(frozen=True)
+@dataclass(
+    slots=True
+)  # not frozen, since a search makes hundreds and that costs five times as much
 class Template:
     vector: Floats  # searchable
     detail: bytes = b""  # whatever else the method's comparison needs
@@ -62,10 +64,12 @@ class Options(BaseModel):
 
 class Method(ABC):
     options_type: ClassVar[type[Options]] = Options
-    revision: ClassVar[int] = 1  # raise it when a change of code changes the templates
+    revision: ClassVar[int] = 1  # raise it when a change of code makes templates incomparable
     reranks: ClassVar[bool] = False  # `compare` is dear, so only a shortlist gets it
     pools: ClassVar[bool] = False  # a person's samples count together, as well as one by one
     by_cohort: ClassVar[bool] = False  # scores are judged against the probe's other scores
+    glance: ClassVar[int] = 0  # so many nearest templates settle a photo that is beyond doubt
+    sketches = False  # its vectors' signs have been measured to find the mates in a large gallery
     fits_on_gallery: ClassVar[bool] = False
     matcher: ClassVar[Matcher] = Matcher.COSINE  # what an evaluation ranks with, unless told
 
@@ -93,9 +97,9 @@ class Method(ABC):
 
 
 def stack(templates: Sequence[Template]) -> Floats:
-    return np.stack([template.vector for template in templates])
+    return np.array([template.vector for template in templates])
 
 
 def cosines(probes: Floats, gallery: Floats) -> Floats:
-    lengths = np.outer(np.linalg.norm(probes, axis=1), np.linalg.norm(gallery, axis=1))
+    lengths = np.sqrt(np.vecdot(probes, probes)[:, None] * np.vecdot(gallery, gallery))
     return np.asarray(probes @ gallery.T / np.maximum(lengths, 1e-12), np.float32)

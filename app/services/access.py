@@ -9,9 +9,8 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from app.services.action import Action
+from app.services.action import Journal
 from app.services.callers import Door
-from app.store.database import driver
 
 Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 Clock = Annotated[str, Field(pattern=r"^(([01]\d|2[0-3]):[0-5]\d|24:00)$", examples=["08:00"])]
@@ -63,24 +62,24 @@ class Hours(BaseModel):
         )
 
 
-def people(action: Action, ids: Collection[UUID]) -> dict[UUID, Known]:
+def people(journal: Journal, ids: Collection[UUID]) -> dict[UUID, Known]:
     """As the primary has them now. Somebody erased since the search began is left out."""
-    found = driver(action.session).execute(_PEOPLE, [list(ids)], binary=True)
+    found = journal.connection.execute(_PEOPLE, [list(ids)], binary=True)
     return {row[0]: Known(*row) for row in found}
 
 
-def judge(action: Action, door: Door, person: Known) -> Reason:
-    now = action.turn.now
+def judge(journal: Journal, door: Door, person: Known) -> Reason:
+    now = journal.turn.now
     if person.valid_from and now < person.valid_from:
         return Reason.NOT_YET_VALID
     if person.valid_until and now >= person.valid_until:
         return Reason.EXPIRED
     if door.everyone:
         return Reason.ALLOWED
-    groups = [hours for (hours,) in driver(action.session).execute(_HOURS, [person.id, door.id])]
+    groups = [hours for (hours,) in journal.connection.execute(_HOURS, [person.id, door.id])]
     if not groups:
         return Reason.NO_ACCESS
-    local = now.astimezone(ZoneInfo(action.turn.time_zone or "UTC"))
+    local = now.astimezone(ZoneInfo(journal.turn.time_zone or "UTC"))
     if None in groups or any(Hours(**one).hold_at(local) for hours in groups for one in hours):
         return Reason.ALLOWED
     return Reason.OUTSIDE_HOURS

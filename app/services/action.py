@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 
 from app.services.callers import Caller
 from app.store import chain
-from app.store.database import driver
+from app.store.direct import Driver, driver
 from app.store.queue import Job, defer
 from app.store.site_key import Keyring, Secrets
 from app.store.tables import Base, RevocationRow
@@ -70,14 +70,16 @@ class Turn:
     webhooks: list[tuple[UUID, UUID | None, list[str]]]
 
 
-class Action:
-    def __init__(self, session: Session, keyring: Keyring, caller: Caller) -> None:
-        self.session, self.caller, self._keyring = session, caller, keyring
+class Journal:
+    """All of an action that a door's decision needs."""
+
+    def __init__(self, connection: Driver, keyring: Keyring, caller: Caller) -> None:
+        self.connection, self.caller, self._keyring = connection, caller, keyring
 
     @cached_property
     def turn(self) -> Turn:
         """Doors wait from the first use of this until the commit."""
-        (row,) = driver(self.session).execute(_LOCK, binary=True).fetchall()
+        (row,) = self.connection.execute(_LOCK, binary=True).fetchall()
         return Turn(self._keyring.unlock(*row[:2]), *row[2:])
 
     def record(
@@ -94,10 +96,16 @@ class Action:
         entry = chain.Entry(
             turn.seq + 1, turn.now, kind.value, outcome, self.caller.key_id, door, person, text
         )
-        turn.seq, turn.mac = entry.seq, chain.append(self.session, turn.secrets, entry, turn.mac)
+        turn.seq, turn.mac = entry.seq, chain.append(self.connection, turn.secrets, entry, turn.mac)
         for webhook, only_door, kinds in turn.webhooks:
             if kind in kinds and only_door in (None, door):
-                defer(self.session, Job.DELIVER, webhook=str(webhook), seq=entry.seq)
+                defer(self.connection, Job.DELIVER, webhook=str(webhook), seq=entry.seq)
+
+
+class Action(Journal):
+    def __init__(self, session: Session, keyring: Keyring, caller: Caller) -> None:
+        super().__init__(driver(session), keyring, caller)
+        self.session = session
 
     def revoke(
         self, table: type[Base], subject: UUID, other: object = None, **changes: Any

@@ -10,11 +10,10 @@ from datetime import datetime, timedelta
 from uuid import UUID
 
 from app.errors import LintelError
-from app.services.action import Action
+from app.services.action import Journal
 from app.services.callers import Door, Mode
 from app.services.keys import Unauthenticated
 from app.settings import Settings
-from app.store.database import driver
 from app.store.tables import DoorRow, PipelineRow
 
 DOOR_WINDOW, CLAIM_WINDOW, HOUR = timedelta(minutes=1), timedelta(minutes=5), timedelta(hours=1)
@@ -42,14 +41,14 @@ def check(door: Door) -> None:
             raise TooManyAttempts(wait)
 
 
-def spend(action: Action, door: Door, claim: UUID | str | None, *, failed: bool) -> None:
+def spend(journal: Journal, door: Door, claim: UUID | str | None, *, failed: bool) -> None:
     """`claim` is the person, or the badge if it is nobody's. Both behave alike."""
-    database, now = driver(action.session), action.turn.now
+    database, now = journal.connection, journal.turn.now
     if not (row := database.execute(_DOOR, [door.id], binary=True).fetchone()):
         raise Unauthenticated("invalid_key", "This door has been deleted.")
     check(door := replace(door, failures=row[0], last_try_at=row[1], now=now))
     if claim:
-        hashed = action.turn.secrets.digest(claim)
+        hashed = journal.turn.secrets.digest(claim)
         failures = database.execute(_CLAIMS, [hashed, now - CLAIM_WINDOW]).fetchall()
         if len(failures) >= door.max_claim_failures:
             raise TooManyAttempts(failures[door.max_claim_failures - 1][0] + CLAIM_WINDOW - now)
@@ -59,9 +58,9 @@ def spend(action: Action, door: Door, claim: UUID | str | None, *, failed: bool)
     database.execute(_TRIED, [kept, now, now, door.id])
 
 
-def heard(action: Action) -> None:
-    if door := action.caller.door:
-        driver(action.session).execute(_HEARD, [action.turn.now, door.id])
+def heard(journal: Journal) -> None:
+    if door := journal.caller.door:
+        journal.connection.execute(_HEARD, [journal.turn.now, door.id])
 
 
 def risk_of(door: Door | DoorRow, settings: Settings) -> float:

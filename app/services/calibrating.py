@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from sqlalchemy import select
 
 from app.biometrics.matching.calibration import (
     MIN_TAIL_PAIRS,
@@ -21,8 +20,9 @@ from app.services.action import Action, Event
 from app.services.callers import Caller
 from app.services.models import Models
 from app.store import recipes
+from app.store.direct import snapshot
 from app.store.gallery import Entry, Gallery
-from app.store.tables import CalibrationRow, PipelineRow, TemplateRow
+from app.store.tables import CalibrationRow, PipelineRow
 
 MIN_PEOPLE = 100  # 4,950 pairs, which show a rate of 2 in 1,000
 MAX_PEOPLE = {True: 200, False: 1000}  # by whether the method aligns each pair, which is slow
@@ -49,8 +49,8 @@ class Study:
 
 def study(models: Models, modality: Modality, *, loosen: bool) -> Study | None:
     """None if the site has too few people. Unless it may `loosen`, no new score passes."""
-    with models.site.snapshot() as session:
-        pipeline, gallery = models.active(session, modality)
+    with snapshot(models.site.engine) as connection:
+        pipeline, gallery = models.active(connection, modality)
         people = _sampled(pipeline, gallery)
     if len(people) < MIN_PEOPLE:
         return None
@@ -87,9 +87,13 @@ def reset(models: Models, caller: Caller, modality: Modality) -> None:
     """Go back to the shipped calibration, or to none if the version has none."""
     with models.site.action(caller, gallery=True) as action:
         if (row := recipes.find(action.session, modality, active=True)) and row.calibration_id:
-            shipped = shipped_calibration(row.version)
-            row.calibration_id, row.calibration = None, shipped.model_dump() if shipped else None
+            row.calibration_id, row.calibration = None, shipped(row.version)
             action.record(Event.CALIBRATION_CHANGED, version=row.version, calibration=None)
+
+
+def shipped(version: str) -> dict[str, object] | None:
+    calibration = shipped_calibration(version)
+    return calibration.model_dump(mode="json") if calibration else None
 
 
 def put_in_force(action: Action, row: PipelineRow, fit: Fit) -> None:
@@ -102,10 +106,9 @@ def put_in_force(action: Action, row: PipelineRow, fit: Fit) -> None:
 
 
 def _sampled(pipeline: Pipeline, gallery: Gallery) -> list[list[Entry]]:
-    """A few samples each of some people, who are taken in the random order of their ids."""
-    ids = select(TemplateRow.person_id).filter_by(version=gallery.version).distinct()
-    ids = ids.order_by(TemplateRow.person_id).limit(MAX_PEOPLE[pipeline.method.reranks])
-    return [gallery.of_people([one])[:SAMPLES_EACH] for one in gallery.session.scalars(ids).all()]
+    """A few samples each of some people."""
+    ids = gallery.people(MAX_PEOPLE[pipeline.method.reranks])
+    return [gallery.of_people([one])[:SAMPLES_EACH] for one in ids]
 
 
 def _pairs(pipeline: Pipeline, people: list[list[Entry]]) -> Pairs:

@@ -15,6 +15,7 @@ from app.services.models import Models
 from app.services.site import Site, open_database
 from app.settings import Settings
 from app.store import recipes
+from app.store.direct import driver
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ def _device(models: Models) -> str:
 
 def _pipeline(models: Models, modality: Modality) -> str:
     with models.site.snapshot() as session:
-        pipeline, gallery = models.active(session, modality)
+        pipeline, gallery = models.active(driver(session), modality)
         row, next_one = (recipes.find(session, modality, active=one) for one in (True, False))
         source = "the site's own" if row and row.calibration_id else "the shipped"
         moving = f"; {next_one.size} are re-embedded as {next_one.version}" if next_one else ""

@@ -1,9 +1,9 @@
 """Adding samples to a person, unless they are somebody else's or contradict the person's own."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from enum import StrEnum
-from uuid import UUID, uuid4
+from uuid import UUID
 
 from sqlalchemy import select
 
@@ -19,7 +19,7 @@ from app.services.callers import Caller, Role
 from app.services.cores import Urgency
 from app.services.models import Models, Photo, Sighting
 from app.store import marks, samples
-from app.store.database import driver
+from app.store.direct import snapshot
 from app.store.gallery import Gallery
 from app.store.tables import PersonRow, SampleRow
 
@@ -41,16 +41,16 @@ class Prepared:
     packed: bytes
     version: str
     template: Template
-    hand: Hand | None = None
-    id: UUID = field(default_factory=uuid4)
+    hand: Hand | None
+    id: UUID
 
 
 def prepare(
     models: Models, photos: Sequence[Photo], ids: Sequence[UUID], hand: Hand | None = None
 ) -> list[Prepared]:
     sightings, prepared = models.sight(photos), []
-    with models.site.snapshot() as session:
-        pipelines = {one.modality: models.active(session, one.modality)[0] for one in sightings}
+    with snapshot(models.site.engine) as connection:
+        pipelines = {one.modality: models.active(connection, one.modality)[0] for one in sightings}
     for one, sample_id in zip(sightings, ids, strict=True):
         pipeline, side = pipelines[one.modality], hand if one.modality is Modality.PALM else None
         (template,), version = pipeline.describe([one.region]), pipeline.recipe.version
@@ -89,7 +89,7 @@ def enrol(
                 if not override:
                     raise doubt
                 overridden.append({"code": doubt.code, **doubt.extras})
-            added.append(add(gallery, person, one))
+            added.append(add(action, gallery, person, one))
         record(action, person_id, prepared, overridden=overridden)
         return added
 
@@ -98,14 +98,14 @@ def in_active_version(
     models: Models, action: Action, one: Prepared
 ) -> tuple[Pipeline, Gallery, Prepared]:
     """The gallery may have switched since the photo was prepared."""
-    pipeline, gallery = models.active(action.session, one.sighting.modality)
+    pipeline, gallery = models.active(action.connection, one.sighting.modality)
     if one.version != gallery.version:
         (template,) = pipeline.describe([one.sighting.region])
         one = replace(one, version=gallery.version, template=template)
     return pipeline, gallery, one
 
 
-def add(gallery: Gallery, person: PersonRow, one: Prepared) -> SampleRow:
+def add(action: Action, gallery: Gallery, person: PersonRow, one: Prepared) -> SampleRow:
     """If it is refused, nothing has been written."""
     if person.consent_withdrawn_at:
         raise Conflict("consent_withdrawn", "This person withdrew consent. Record it anew first.")
@@ -115,14 +115,14 @@ def add(gallery: Gallery, person: PersonRow, one: Prepared) -> SampleRow:
         raise Conflict("too_many_samples", detail)
     sample = SampleRow(id=one.id, person_id=person.id, modality=modality, hand=one.hand)
     sample.region = gallery.vault.seal(one.packed, samples.place_of(sample))
-    rows.save(gallery.session, sample)
+    rows.save(action.session, sample)
     gallery.add([(sample.id, person.id)], [one.template])
     return sample
 
 
 def record(action: Action, person_id: UUID, added: Sequence[Prepared], **facts: object) -> None:
     seen = [one.sighting.glimpse.mark(action.turn.secrets.pepper) for one in added]
-    marks.add(action.session, seen, person_id, enrolled=True)
+    marks.add(action.connection, seen, person_id, enrolled=True)
     data = {"samples": [one.id for one in added], **facts}
     action.record(Event.SAMPLES_ADDED, person=person_id, door=None, outcome=None, **data)
 
@@ -173,4 +173,4 @@ def _hands(gallery: Gallery, person_id: UUID, modality: Modality) -> dict[UUID, 
     query = (
         "SELECT id, hand FROM samples WHERE person_id = %s AND modality = %s ORDER BY created_at"
     )
-    return dict(driver(gallery.session).execute(query, [person_id, modality.value]).fetchall())
+    return dict(gallery.connection.execute(query, [person_id, modality.value]).fetchall())

@@ -14,7 +14,7 @@ from app.errors import Conflict, InvalidRequest, LintelError, NotFound
 from app.services.action import Action, Event
 from app.services.callers import Caller, Door, Role
 from app.services.site import Site
-from app.store.database import one_query
+from app.store.direct import one_query
 from app.store.tables import KeyRow
 
 log = logging.getLogger(__name__)

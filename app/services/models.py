@@ -4,13 +4,12 @@ import gc
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from threading import Lock
 from typing import NamedTuple
 from uuid import UUID
 
 import numpy as np
-from sqlalchemy.orm import Session
 
 from app.biometrics.image import decode
 from app.biometrics.locator import Locator
@@ -28,7 +27,7 @@ from app.services.site import Site
 from app.services.workers import Workers
 from app.stopwatch import stage
 from app.store import recipes
-from app.store.database import driver
+from app.store.direct import Driver
 from app.store.gallery import Gallery
 from app.store.tables import PipelineRow
 from app.store.vault import Vault
@@ -64,6 +63,9 @@ class Sighting:
     glimpse: Glimpse
     size: tuple[int, int]  # width and height
 
+    def without_pixels(self) -> "Sighting":
+        return replace(self, region=replace(self.region, pixels=self.region.pixels[:0]))
+
 
 class State(NamedTuple):
     version: str
@@ -74,9 +76,9 @@ class State(NamedTuple):
     secrets: bytes
 
 
-def states(session: Session) -> dict[str, State]:
+def states(connection: Driver) -> dict[str, State]:
     """By modality. Two databases in the same state give the same search results."""
-    return {row[0]: State(*row[1:]) for row in driver(session).execute(_STATE, binary=True)}
+    return {row[0]: State(*row[1:]) for row in connection.execute(_STATE, binary=True)}
 
 
 class Models:
@@ -114,26 +116,27 @@ class Models:
         return sightings
 
     @contextmanager
-    def searching(self, primary: Session) -> Iterator[tuple[Session, dict[str, State]]]:
+    def searching(self, primary: Driver) -> Iterator[tuple[Driver, dict[str, State]]]:
         """A snapshot to search in: a read replica's, if its gallery is the primary's."""
         current = states(primary)
         with self._replicas.matching(lambda other: states(other) == current) as replica:
             yield replica or primary, current
 
     def active(
-        self, session: Session, modality: Modality, known: dict[str, State] | None = None
+        self, connection: Driver, modality: Modality, known: dict[str, State] | None = None
     ) -> tuple[Pipeline, Gallery]:
-        if not (state := (known or states(session)).get(modality)):
+        if not (state := (known or states(connection)).get(modality)):
             raise SetupError(f"The database holds no {modality} pipeline. Restart Lintel.")
         vault = self.site.keyring.unlock(state.key_fingerprint, state.secrets).vault
         with self._loading:
             wanted = state.version, state.calibration_id
             if modality not in self._loaded or self._loaded[modality][0] != wanted:
-                row = session.get_one(PipelineRow, state.version)
+                row = recipes.read(connection, state.version)
                 self._loaded[modality] = wanted, self.load(vault, row)
             pipeline = self._loaded[modality][1]
-        may_sketch = pipeline.method.reranks or pipeline.method.pools
-        return pipeline, Gallery(session, vault, state.version, state.size, may_sketch)
+        return pipeline, Gallery(
+            connection, vault, state.version, state.size, pipeline.method.sketches
+        )
 
     def load(self, vault: Vault, row: PipelineRow) -> Pipeline:
         recipe = recipes.recipe_of(vault, row)

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session, selectinload
 from app.errors import InvalidRequest
 from app.services import rows
 from app.services.action import Action, Event
-from app.store.database import driver
+from app.store.direct import Driver
 from app.store.tables import BadgeRow, GroupRow, MembershipRow, PersonRow
 
 LIMITS = ("active", "visitor", "valid_from", "valid_until")  # these name nobody
@@ -75,7 +75,7 @@ def update(
 
 
 def claimed(
-    session: Session,
+    connection: Driver,
     *,
     person_id: UUID | None = None,
     external_id: str | None = None,
@@ -85,7 +85,7 @@ def claimed(
     query = "SELECT person_id FROM badges WHERE code = %s"
     if not badge:
         query = f"SELECT id FROM people WHERE {'id' if person_id else 'external_id'} = %s"
-    row = driver(session).execute(query, [badge or person_id or external_id]).fetchone()
+    row = connection.execute(query, [badge or person_id or external_id]).fetchone()
     return row[0] if row else None
 
 

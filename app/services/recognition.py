@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from uuid import UUID
 
-from sqlalchemy.orm import Session
-
 from app.biometrics.matching.decision import SUPPORT, Decision, Evidence, decide
 from app.biometrics.matching.matchers import Matcher
 from app.biometrics.matching.ranking import Candidate, rank
@@ -15,13 +13,13 @@ from app.biometrics.refusals import UnusablePhoto
 from app.errors import Forbidden, InvalidRequest
 from app.services import access, budget, people
 from app.services.access import Known, Reason
-from app.services.action import Action, Event
+from app.services.action import Event, Journal
 from app.services.callers import Caller, Door, Mode
 from app.services.cores import Urgency
 from app.services.models import Models, NoPhoto, Photo, Sighting, State
 from app.services.site import Site
 from app.stopwatch import stage
-from app.store import marks
+from app.store import direct, marks
 
 BOTH_SUPPORT = 1e-3  # at a door that wants both modalities, what each must reach by itself
 
@@ -75,18 +73,18 @@ def recognise(models: Models, caller: Caller, attempt: Attempt) -> Outcome:
             sightings, finding = models.workers.run(_look, attempt, risk, door)
     except UnusablePhoto as refusal:
         if door:
-            with models.site.action(caller) as action:
-                budget.heard(action)
-                action.record(Event.PHOTO_REFUSED, door=door.id, outcome=refusal.code)
+            with models.site.journal(caller) as journal:
+                budget.heard(journal)
+                journal.record(Event.PHOTO_REFUSED, door=door.id, outcome=refusal.code)
         raise
-    with stage("commit"), models.site.action(caller) as action:
-        return _conclude(action, attempt, finding, sightings, risk, started)
+    with stage("commit"), models.site.journal(caller) as journal:
+        return _conclude(journal, attempt, finding, sightings, risk, started)
 
 
 def greet(site: Site, caller: Caller) -> None:
     """A call without a photo is how a reader says that it is still there."""
-    with site.action(caller) as action:
-        budget.heard(action)
+    with site.journal(caller) as journal:
+        budget.heard(journal)
 
 
 def _as_the_door_says(models: Models, caller: Caller, door: Door, attempt: Attempt) -> Attempt:
@@ -111,18 +109,21 @@ def _look(
 ) -> tuple[list[Sighting], _Finding]:
     """All the heavy work. It writes nothing."""
     sightings = models.sight(attempt.photos)
-    with models.site.snapshot() as primary, models.searching(primary) as (session, states):
+    with (
+        direct.snapshot(models.site.engine) as primary,
+        models.searching(primary) as (searched, states),
+    ):
         claimed = people.claimed(primary, **vars(attempt.claim)) if attempt.claim else None
-        finding = _find(_probes(models, session, states, sightings), attempt, claimed, risk, door)
-    return sightings, finding
+        finding = _find(_probes(models, searched, states, sightings), attempt, claimed, risk, door)
+    return [one.without_pixels() for one in sightings], finding
 
 
 def _probes(
-    models: Models, session: Session, states: dict[str, State], sightings: list[Sighting]
+    models: Models, connection: direct.Driver, states: dict[str, State], sightings: list[Sighting]
 ) -> list[Probe[UUID]]:
     probes: list[Probe[UUID]] = []
     for modality in dict.fromkeys(one.modality for one in sightings):
-        pipeline, gallery = models.active(session, modality, states)
+        pipeline, gallery = models.active(connection, modality, states)
         with stage("features"):
             regions = [one.region for one in sightings if one.modality is modality]
             templates = pipeline.describe(regions, probes=True)
@@ -153,16 +154,16 @@ def _find(
 
 
 def _conclude(
-    action: Action,
+    journal: Journal,
     attempt: Attempt,
     finding: _Finding,
     sightings: list[Sighting],
     risk: float,
     started: float,
 ) -> Outcome:
-    door, pepper, ranking = action.caller.door, action.turn.secrets.pepper, finding.ranking
+    door, pepper, ranking = journal.caller.door, journal.turn.secrets.pepper, finding.ranking
     known = access.people(
-        action, {*(one.person for one in ranking), *filter(None, [finding.matched])}
+        journal, {*(one.person for one in ranking), *filter(None, [finding.matched])}
     )
     found = known.get(finding.matched) if finding.matched else None
     found_id = found.id if found else None
@@ -171,20 +172,23 @@ def _conclude(
     decision = Decision.NO_MATCH if finding.matched and not person else finding.decision
     reason, kind, outcome = None, Event.RECOGNITION_DECIDED, decision.value
     if door:
-        seen = marks.seen(action.session, found_id)
+        seen = marks.seen(journal.connection, found_id)
         if any(one.glimpse.copies(seen, pepper) for one in sightings):
             decision, person, reason = Decision.NO_MATCH, None, Reason.REPLAYED_PHOTO
         else:
-            reason = access.judge(action, door, person) if person else Reason(decision.value)
+            reason = access.judge(journal, door, person) if person else Reason(decision.value)
         badge = attempt.claim.badge if attempt.claim else None
-        budget.spend(action, door, finding.claimed or badge, failed=person is None)
+        budget.spend(journal, door, finding.claimed or badge, failed=person is None)
         kind = Event.ACCESS_GRANTED if reason is Reason.ALLOWED else Event.ACCESS_DENIED
         outcome = reason.value
     marks.add(
-        action.session, (one.glimpse.mark(pepper) for one in sightings), found_id, enrolled=False
+        journal.connection,
+        (one.glimpse.mark(pepper) for one in sightings),
+        found_id,
+        enrolled=False,
     )
     others = (one.similarity for one in ranking if one.person != finding.matched)
-    action.record(
+    journal.record(
         kind,
         person=found_id,
         door=door.id if door else None,

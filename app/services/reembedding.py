@@ -12,7 +12,6 @@ from uuid import UUID
 from sqlalchemy import ColumnElement, delete, exists, true
 from sqlalchemy.orm import Session
 
-from app.biometrics.matching.calibration import shipped_calibration
 from app.biometrics.method import Template
 from app.biometrics.pipeline import Pipeline
 from app.biometrics.recipe import Recipe, shipped_recipe
@@ -23,7 +22,7 @@ from app.services.callers import SHELL, Caller
 from app.services.cores import Urgency
 from app.services.models import Models
 from app.services.site import Site
-from app.store import recipes, samples
+from app.store import direct, recipes, samples
 from app.store.gallery import Gallery
 from app.store.queue import Job, defer
 from app.store.tables import PipelineRow, SampleRow, TemplateRow
@@ -44,8 +43,8 @@ def open_models(site: Site) -> Iterator[Models]:
             doors_work = prepare(models, modality)
             if not advance(models, modality, START_UP_S if doors_work else math.inf):
                 leave_to_the_queue(site, modality)
-            with site.snapshot() as session:
-                pipeline = models.active(session, modality)[0]
+            with direct.snapshot(site.engine) as connection:
+                pipeline = models.active(connection, modality)[0]
             log.info("Serving %s", version := pipeline.recipe.version)
             if not pipeline.calibration:
                 log.warning("%s never matches until you run `lintel calibrate`", version)
@@ -62,7 +61,7 @@ def prepare(
         session, vault = action.session, site.secrets(action.session).vault
         active, next_one = (recipes.find(session, modality, active=one) for one in (True, False))
         if active and not active.calibration_id:
-            active.calibration = _shipped(active.version)
+            active.calibration = calibrating.shipped(active.version)
         outdated = not active or active.family != recipe.family
         for row in (active, next_one):
             if row and row.family == recipe.family:
@@ -105,7 +104,7 @@ def advance(
             )
             page = _embed(action.session, vault, pipeline, lacking, after)
             if not (page or after):  # a pass from the very start found nothing left
-                _switch(action, pipeline, Gallery(action.session, vault, row.version, row.size))
+                _switch(action, pipeline, Gallery(action.connection, vault, row.version, row.size))
                 return True
             after = page[-1] if page else None
         progress(len(page))
@@ -114,7 +113,7 @@ def advance(
 
 def leave_to_the_queue(site: Site, modality: Modality) -> None:
     with site.transaction() as session:
-        defer(session, Job.REEMBED, modality=modality)
+        defer(direct.driver(session), Job.REEMBED, modality=modality)
 
 
 def reembed_now(models: Models, modality: Modality, progress: Callable[[int], object]) -> None:
@@ -128,7 +127,7 @@ def reembed_now(models: Models, modality: Modality, progress: Callable[[int], ob
     after = None
     while True:
         with models.site.action(gallery=True, long=True) as action:
-            pipeline, gallery = models.active(action.session, modality)
+            pipeline, gallery = models.active(action.connection, modality)
             if not (page := _embed(action.session, gallery.vault, pipeline, true(), after)):
                 return
         after = page[-1]
@@ -148,14 +147,16 @@ def _embed(
         templates = _described(pipeline, vault, page)
         earlier = TemplateRow.version == recipe.version, TemplateRow.sample_id.in_(ids)
         session.execute(delete(TemplateRow).where(*earlier))
-        Gallery(session, vault, recipe.version).add([(s.id, s.person_id) for s in page], templates)
+        Gallery(direct.driver(session), vault, recipe.version).add(
+            [(s.id, s.person_id) for s in page], templates
+        )
     return ids
 
 
 def _switch(action: Action, pipeline: Pipeline, gallery: Gallery) -> None:
     session, recipe = action.session, pipeline.recipe
     new = session.get_one(PipelineRow, recipe.version)
-    new.calibration, tightened = _shipped(recipe.version), None
+    new.calibration, tightened = calibrating.shipped(recipe.version), None
     if old := recipes.find(session, recipe.modality, active=True):
         if old.calibration_id:  # the site had its own, perhaps stricter than the shipped one
             tightened = calibrating.refit(pipeline, gallery, recipes.calibration_of(new))
@@ -165,11 +166,6 @@ def _switch(action: Action, pipeline: Pipeline, gallery: Gallery) -> None:
     action.record(Event.PIPELINE_SWITCHED, version=new.version, was=old.version if old else None)
     if tightened:
         calibrating.put_in_force(action, new, tightened)
-
-
-def _shipped(version: str) -> dict[str, object] | None:
-    calibration = shipped_calibration(version)
-    return calibration.model_dump(mode="json") if calibration else None
 
 
 def _fitted(models: Models, session: Session, vault: Vault, recipe: Recipe) -> Recipe:

@@ -1,6 +1,6 @@
 """One installation: its database, key and settings."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from secrets import token_bytes
 
@@ -9,27 +9,27 @@ from sqlalchemy.orm import Session, sessionmaker
 
 from app.biometrics.replay import MARK_BYTES
 from app.errors import SetupError
-from app.services.action import Action, Event
+from app.services.action import Action, Event, Journal
 from app.services.callers import SHELL, Caller, Role
 from app.settings import Settings
-from app.store import database, marks
+from app.store import database, direct, marks
 from app.store.database import Lock, be_patient, hold
 from app.store.embedded import embedded_postgres
 from app.store.site_key import Keyring, Secrets
 from app.store.tables import SiteRow
 
 
-def snapshots(engine: Engine) -> Callable[[], AbstractContextManager[Session]]:
-    """They end by committing nothing, since on a rollback psycopg forgets its prepared queries."""
-    reading = engine.execution_options(isolation_level="REPEATABLE READ")
-    return sessionmaker(reading, expire_on_commit=False).begin
-
-
 class Site:
     def __init__(self, settings: Settings, engine: Engine) -> None:
         self.settings, self.engine, self.keyring = settings, engine, Keyring(settings)
-        self.snapshot = snapshots(engine)  # for reading: all its queries see the same moment
+        self._snapshots = sessionmaker(
+            engine.execution_options(isolation_level="REPEATABLE READ"), expire_on_commit=False
+        )
         self._sessions = sessionmaker(engine, expire_on_commit=False)
+
+    def snapshot(self) -> AbstractContextManager[Session]:
+        """For reading: all its queries see the same moment."""
+        return self._snapshots.begin()  # on a rollback, psycopg would forget its prepared queries
 
     def transaction(self) -> AbstractContextManager[Session]:
         """Commits on leaving, unless something was raised."""
@@ -55,10 +55,18 @@ class Site:
                 _ = action.turn
             yield action
 
+    @contextmanager
+    def journal(self, caller: Caller) -> Iterator[Journal]:
+        """An action without the ORM, which takes its turn at once."""
+        with direct.transaction(self.engine) as connection:
+            journal = Journal(connection, self.keyring, caller)
+            _ = journal.turn
+            yield journal
+
     def rehearse(self) -> None:
         """Raise if a decision could not be written now, as on a full disk. Nothing is kept."""
         with self.action(Caller(Role.DOOR)) as action:
-            marks.add(action.session, [token_bytes(MARK_BYTES)], None, enrolled=False)
+            marks.add(action.connection, [token_bytes(MARK_BYTES)], None, enrolled=False)
             action.record(Event.PHOTO_REFUSED, outcome="rehearsal", room="." * 400)
             action.session.rollback()
 

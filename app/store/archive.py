@@ -15,7 +15,8 @@ from sqlalchemy import func, select, text
 from sqlalchemy.orm import Session
 
 from app.errors import LintelError
-from app.store.database import driver, upgrade
+from app.store.database import upgrade
+from app.store.direct import driver
 from app.store.site_key import put_in_place
 from app.store.tables import Base, SiteRow
 

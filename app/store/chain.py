@@ -10,7 +10,7 @@ from uuid import UUID
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.store.database import driver
+from app.store.direct import Driver
 from app.store.site_key import Secrets
 from app.store.tables import EventRow
 
@@ -37,9 +37,9 @@ class Entry(NamedTuple):
         return hmac.digest(secrets.audit_key(self.seq), message.encode(), "sha256")
 
 
-def append(session: Session, secrets: Secrets, entry: Entry, before: bytes) -> bytes:
+def append(connection: Driver, secrets: Secrets, entry: Entry, before: bytes) -> bytes:
     mac = entry.signed(secrets, before)
-    driver(session).execute(_APPEND, [*entry, mac])
+    connection.execute(_APPEND, [*entry, mac])
     return mac
 
 

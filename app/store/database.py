@@ -1,10 +1,9 @@
 """Connecting to Postgres, migrating it, and the locks that replicas share."""
 
-from contextlib import closing
 from enum import IntEnum
 from importlib.resources import files
 from select import POLLIN, poll
-from typing import Any, cast
+from typing import Any
 
 import psycopg
 from alembic import command
@@ -71,23 +70,6 @@ def hold(transaction: Session | Connection, lock: Lock) -> None:
 def be_patient(transaction: Session | Connection) -> None:
     """For work that nobody is waiting on at a door."""
     transaction.execute(_PATIENCE)
-
-
-def driver(session: Session) -> psycopg.Connection[Any]:
-    """The session's own connection, for what only psycopg can do."""
-    return cast("psycopg.Connection[Any]", session.connection().connection.driver_connection)
-
-
-def one_query(engine: Engine, query: str, *values: object) -> list[tuple[Any, ...]]:
-    """Outside any transaction, which saves two round trips."""
-    with closing(engine.raw_connection()) as pooled:
-        connection = cast("psycopg.Connection[Any]", pooled.driver_connection)
-        connection.autocommit = True
-        try:
-            return connection.execute(query, values, binary=True).fetchall()
-        finally:
-            if not connection.closed:
-                connection.autocommit = False
 
 
 def upgrade(connection: Connection, to: str = "head") -> None:

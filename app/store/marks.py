@@ -3,9 +3,7 @@
 from collections.abc import Iterable
 from uuid import UUID
 
-from sqlalchemy.orm import Session
-
-from app.store.database import driver
+from app.store.direct import Driver
 
 # A photo that matched is kept under its person. One that did not could match later, after an
 # enrolment or with another badge, so the latest of those are searched too.
@@ -20,13 +18,13 @@ _ADD = """
         enrolled = marks.enrolled OR excluded.enrolled, at = now()"""
 
 
-def seen(session: Session, person_id: UUID | None) -> bytes:
-    (row,) = driver(session).execute(_SEEN, [person_id], binary=True).fetchall()
+def seen(connection: Driver, person_id: UUID | None) -> bytes:
+    (row,) = connection.execute(_SEEN, [person_id], binary=True).fetchall()
     return bytes(row[0] or b"")
 
 
 def add(
-    session: Session, marks: Iterable[bytes], person_id: UUID | None, *, enrolled: bool
+    connection: Driver, marks: Iterable[bytes], person_id: UUID | None, *, enrolled: bool
 ) -> None:
     for mark in marks:
-        driver(session).execute(_ADD, [mark, person_id, enrolled])
+        connection.execute(_ADD, [mark, person_id, enrolled])

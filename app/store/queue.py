@@ -8,7 +8,7 @@ from procrastinate import App, SyncPsycopgConnector
 from sqlalchemy import text
 from sqlalchemy.orm import Session
 
-from app.store.database import driver
+from app.store.direct import Driver
 
 
 class Job(StrEnum):
@@ -16,10 +16,10 @@ class Job(StrEnum):
     REEMBED = "reembed"
 
 
-def defer(session: Session, job: Job, **arguments: Any) -> None:
+def defer(connection: Driver, job: Job, **arguments: Any) -> None:
     """The job exists if, and only if, the transaction commits."""
     lock = None if job is Job.DELIVER else job  # one at a time, on all replicas
-    _app().configure_task(job, connection=driver(session), lock=lock).defer(**arguments)
+    _app().configure_task(job, connection=connection, lock=lock).defer(**arguments)
 
 
 def waiting_jobs(session: Session) -> int:

@@ -1,5 +1,6 @@
 """Keeping each modality's recipe with the site's data, so that its templates stay comparable."""
 
+from psycopg.rows import class_row
 from safetensors.torch import load, save
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -7,12 +8,19 @@ from sqlalchemy.orm import Session
 from app.biometrics.matching.calibration import Calibration
 from app.biometrics.recipe import Recipe
 from app.biometrics.region import Modality
+from app.store.direct import Driver
 from app.store.tables import PipelineRow
 from app.store.vault import Vault
 
 
 def find(session: Session, modality: Modality, *, active: bool) -> PipelineRow | None:
     return session.scalar(select(PipelineRow).filter_by(modality=modality, active=active))
+
+
+def read(connection: Driver, version: str) -> PipelineRow:
+    """A copy, which no session tracks."""
+    with connection.cursor(binary=True, row_factory=class_row(PipelineRow)) as cursor:
+        return next(cursor.execute("SELECT * FROM pipelines WHERE version = %s", [version]))
 
 
 def add(session: Session, vault: Vault, recipe: Recipe) -> PipelineRow:

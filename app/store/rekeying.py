@@ -4,6 +4,7 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from app.store import recipes, samples
+from app.store.direct import driver
 from app.store.gallery import Gallery
 from app.store.site_key import PLACE
 from app.store.tables import PipelineRow, SiteRow, TemplateRow, WebhookRow
@@ -23,11 +24,13 @@ def rekey_gallery(session: Session, old: Vault, new: Vault) -> int:
         ids, count = [sample.id for sample in page], count + len(page)
         for sample in page:
             sample.region = _moved(sample.region, samples.place_of(sample), old, new)
-        kept = [Gallery(session, old, row.version).of_samples(ids) for row in pipelines]
+        kept = [Gallery(driver(session), old, row.version).of_samples(ids) for row in pipelines]
         session.execute(delete(TemplateRow).where(TemplateRow.sample_id.in_(ids)))
         for row, templates in zip(pipelines, kept, strict=True):
             if templates:
-                Gallery(session, new, row.version).add(list(templates), list(templates.values()))
+                Gallery(driver(session), new, row.version).add(
+                    list(templates), list(templates.values())
+                )
     return count
 
 

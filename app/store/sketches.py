@@ -1,13 +1,12 @@
 """The first step of searching a large gallery: a scan of 33 bytes a template, in bounded memory."""
 
 from itertools import islice
-from typing import Any
 
 import numpy as np
-import psycopg
 from numpy.typing import NDArray
 
 from app.biometrics.image import Floats
+from app.store.direct import Driver
 
 BLOCK_SLOTS, BITS = 240, 256  # as the trigger in the migrations packs them
 CHUNK_BLOCKS = 256  # held at a time: 2 MB
@@ -20,9 +19,7 @@ _TABLE_STARTS = np.arange(0, 256 * BITS // 8, 256, dtype=np.intp)
 _ONES = np.ones(BITS // 8, np.float32)
 
 
-def likely_slots(
-    connection: psycopg.Connection[Any], version: str, size: int, vectors: Floats
-) -> list[int]:
+def likely_slots(connection: Driver, version: str, size: int, vectors: Floats) -> list[int]:
     """The slots whose templates may be the nearest to any of the (n, values) rotated vectors."""
     probes, kept = vectors[:, :BITS], max(KEPT, round(KEPT_SHARE * size))
     signs = np.packbits(probes > 0, axis=1).view(np.uint64)

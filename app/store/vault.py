@@ -17,6 +17,7 @@ from app.errors import SetupError
 FORMAT = b"\x01"  # then the nonce, then AES-256-GCM's ciphertext and tag
 NONCE_BYTES = 12
 ROTATION_ROUNDS = 3
+MAX_MATRIX_SIDE = 512  # up to this, one product is quicker than the rounds that it stands for
 
 
 class Vault:
@@ -42,14 +43,27 @@ class Vault:
 
     def rotate(self, vectors: Floats) -> Floats:
         """An orthogonal map of the last axis: it keeps every angle and distance."""
-        for signs, order, _ in _shuffles(self._rotation_seed, vectors.shape[-1]):
-            vectors = dct((vectors * signs).take(order, -1), norm="ortho")
-        return vectors
+        if (size := vectors.shape[-1]) <= MAX_MATRIX_SIDE:
+            return vectors @ _matrix(self._rotation_seed, size)
+        return _rotated(vectors, self._rotation_seed)
 
     def unrotate(self, vectors: Floats) -> Floats:
-        for signs, _, back in reversed(_shuffles(self._rotation_seed, vectors.shape[-1])):
+        if (size := vectors.shape[-1]) <= MAX_MATRIX_SIDE:
+            return vectors @ _matrix(self._rotation_seed, size).T
+        for signs, _, back in reversed(_shuffles(self._rotation_seed, size)):
             vectors = idct(vectors, norm="ortho").take(back, -1) * signs
         return vectors
+
+
+def _rotated(vectors: Floats, seed: bytes) -> Floats:
+    for signs, order, _ in _shuffles(seed, vectors.shape[-1]):
+        vectors = dct((vectors * signs).take(order, -1), norm="ortho")
+    return vectors
+
+
+@lru_cache(maxsize=8)
+def _matrix(seed: bytes, size: int) -> Floats:
+    return _rotated(np.eye(size, dtype=np.float32), seed)
 
 
 @lru_cache(maxsize=16)

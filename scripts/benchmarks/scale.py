@@ -19,6 +19,7 @@ from app.evaluation.protocol import Shot, read_protocol
 from app.services.models import states
 from app.services.site import Site, open_site
 from app.settings import CACHE_DIR, Settings
+from app.store.direct import driver
 from app.store.gallery import Gallery
 from scripts.benchmarks.load import timed, upload
 from scripts.command import server
@@ -106,16 +107,16 @@ def _add(
         values = {"people": people, "samples": samples, "modality": modality.value}
         for statement in (_PEOPLE, _SAMPLES):
             action.session.execute(text(statement), values)
-        version = states(action.session)[modality].version
-        gallery = Gallery(action.session, action.turn.secrets.vault, version)
+        version = states(action.connection)[modality].version
+        gallery = Gallery(action.connection, action.turn.secrets.vault, version)
         gallery.add(list(zip(samples, people, strict=True)), templates)
     return size + len(people)
 
 
 def _finds(site: Site, modality: Modality, probe: Template, owner: UUID) -> bool:
     with site.snapshot() as session:
-        state, vault = states(session)[modality], site.secrets(session).vault
-        gallery = Gallery(session, vault, state.version, state.size, may_sketch=True)
+        state, vault = states(driver(session))[modality], site.secrets(session).vault
+        gallery = Gallery(driver(session), vault, state.version, state.size, may_sketch=True)
         return owner in dict(
             gallery.nearest(probe.vector[None], SHORTLIST, Matcher.COSINE, whole_people=False)
         )

@@ -13,6 +13,7 @@ from app.biometrics.region import Modality
 from app.services import backups
 from app.services.cores import Cores, Urgency
 from app.store import gallery, sketches
+from app.store.direct import snapshot
 from tests.client import eventually, problem
 from tests.photos import encode, palm
 
@@ -110,7 +111,10 @@ def test_a_read_replica_is_searched_only_while_it_is_level_with_the_primary(
             copy.sql(f"UPDATE pipelines SET generation = {generation} WHERE version = '{version}'")
 
         def searches_the_replica():
-            with client.site.snapshot() as primary, client.models.searching(primary) as (used, _):
+            with (
+                snapshot(client.site.engine) as primary,
+                client.models.searching(primary) as (used, _),
+            ):
                 return used is not primary
 
         assert searches_the_replica()

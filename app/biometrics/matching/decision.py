@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from app.biometrics.region import Modality
 
@@ -20,8 +20,7 @@ class Decision(StrEnum):
     AMBIGUOUS = "ambiguous"
 
 
-@dataclass(frozen=True)
-class Likeness:
+class Likeness(NamedTuple):
     """One photo against one person's samples."""
 
     score: float  # the matcher's, for ordering

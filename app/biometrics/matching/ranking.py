@@ -84,7 +84,7 @@ def rescored_by_svm(
         return evidence
     people, labels, templates = _numbered(gallery)
     scores = zip(people, svm_scores(probe.vector[None], stack(templates), labels)[0], strict=True)
-    rescored = {one: replace(evidence.people[one], score=float(score)) for one, score in scores}
+    rescored = {one: evidence.people[one]._replace(score=float(score)) for one, score in scores}
     return replace(evidence, people=rescored)
 
 

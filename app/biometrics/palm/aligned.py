@@ -59,9 +59,10 @@ class AlignedLines(Method):
     options_type = AlignedOptions
     revision = 2
     reranks = True
+    glance = 8
 
     def __init__(self, options: AlignedOptions, weights: Weights, runtime: Runtime) -> None:
-        self._device = runtime.device
+        self._device, self.sketches = runtime.device, options.shortlist == "trained"
         self._filter = LineFilters(self._device)
         tensors = part(weights, "palm_projection") or _smooth_patterns().tensors()
         self._projection = Projection.of(tensors, device=self._device)

@@ -19,7 +19,7 @@ from app.services.cores import Urgency
 from app.services.enrolment import Prepared
 from app.services.importing.entries import Entry, Refusal, Result, Source
 from app.services.models import Models, Photo
-from app.store.database import driver, one_query
+from app.store.direct import one_query
 from app.store.tables import (
     BadgeRow,
     Base,
@@ -55,10 +55,8 @@ class _Ready:
 class Importer:
     def __init__(self, models: Models, caller: Caller, *, cropped: bool, dry_run: bool) -> None:
         self._models, self._caller, self._cropped, self._dry_run = models, caller, cropped, dry_run
-        with models.site.snapshot() as session:
-            self._secrets = models.site.secrets(
-                session
-            )  # for keyed hashes, which no rotation changes
+        with models.site.snapshot() as session:  # for keyed hashes, which no rotation changes
+            self._secrets = models.site.secrets(session)
         # What a dry run would have stored by now, so that it refuses what a real run will.
         self._rehearsed = {modality: MemoryIndex[UUID]([], []) for modality in Modality}
         self._rehearsed_badges: set[str] = set()
@@ -99,7 +97,7 @@ class Importer:
         try:
             with self._models.site.action(self._caller, gallery=True, long=True) as action:
                 # The searches come first, because doors wait from the first write until the commit.
-                known = people.claimed(action.session, external_id=ready.entry.external_id)
+                known = people.claimed(action.connection, external_id=ready.entry.external_id)
                 own = [
                     one for one in ready.photos if self._is_nobody_elses(action, known, ready, *one)
                 ]
@@ -169,7 +167,7 @@ class Importer:
     def _added(
         self, action: Action, person: PersonRow, ready: _Ready, source: Source, one: Prepared
     ) -> bool:
-        if driver(action.session).execute(_STORED, [one.id]).rowcount:  # by another run, meanwhile
+        if action.connection.execute(_STORED, [one.id]).rowcount:  # by another run, meanwhile
             return False
         try:
             if _revoked(action, SampleRow, subject=one.id):
@@ -177,7 +175,7 @@ class Importer:
             pipeline, gallery, one = enrolment.in_active_version(self._models, action, one)
             if doubt := enrolment.contradiction(pipeline, gallery, person.id, one):
                 raise doubt
-            enrolment.add(gallery, person, one)
+            enrolment.add(action, gallery, person, one)
         except Conflict as error:
             ready.refuse(error, source)
             return False
@@ -186,6 +184,4 @@ class Importer:
 
 def _revoked(action: Action, table: type[Base], **which: object) -> bool:
     query = _REVOKED.format(" AND ".join(f"{column} = %s" for column in which))
-    return (
-        driver(action.session).execute(query, [table.__tablename__, *which.values()]).rowcount > 0
-    )
+    return action.connection.execute(query, [table.__tablename__, *which.values()]).rowcount > 0
