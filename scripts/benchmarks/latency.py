@@ -12,25 +12,20 @@ from pathlib import Path
 from typing import IO, Annotated
 
 import numpy as np
-import torch
 import typer
 
-from app.biometrics import weights
 from app.biometrics.image import Pixels, decode
-from app.biometrics.mediapipe.network import Network
-from app.biometrics.periocular.corners import CornerNetwork
-from app.biometrics.periocular.gender import GenderNetwork
-from app.biometrics.periocular.network import EyeNetwork
-from app.biometrics.tensors import as_batch, tune_process
+from app.biometrics.tensors import tune_process
 from app.evaluation.protocol import read_protocol
 from app.evaluation.synthetic import hand
-from app.settings import Settings
 from lintel_client import Lintel
+from scripts.benchmarks.floor import floor
 from scripts.benchmarks.load import Timing, framed, timed, upload
 from scripts.command import Server, server, succeed
 
 SMALL, LARGE = (640, 480), (4000, 3000)
 PEOPLE, CLIENTS = 100, 8
+ROUNDS = 7  # a shared machine's speed drifts, so each ratio is taken within a few seconds
 PEER = {"model_name": "Dlib", "detector_backend": "dlib"}
 
 
@@ -60,6 +55,19 @@ class Photos:
             )
 
 
+class Peer:
+    """It enrols fewer people than Lintel does, which can only favour it."""
+
+    def __init__(self, url: str, photos: Photos) -> None:
+        gallery, probes = (
+            [framed(one, SMALL) for one in x[:12]] for x in (photos.gallery, photos.probes)
+        )
+        timed(url, [upload("/register", "img", one, **PEER) for one in gallery], 2)
+        searches = [upload("/search", "img", one, **PEER) for one in probes]
+        self.alone = partial(timed, url, searches[:5])
+        self.busy = partial(timed, url, 2 * searches, 4)
+
+
 def latency(
     palms: Annotated[Path | None, typer.Option(help="A protocol. Default: generated.")] = None,
     faces: Annotated[Path | None, typer.Option(help="A protocol.")] = None,
@@ -70,7 +78,7 @@ def latency(
     """Time identification, stage by stage, for one client and for many."""
     tune_process()
     sets = [Photos.of("palm", palms), *([Photos.of("periocular", faces)] if faces else [])]
-    theirs = _peer(peer, sets[-1]) if peer and faces else None
+    theirs = Peer(peer, sets[-1]) if peer and faces else None
     with tempfile.TemporaryDirectory() as folder, Path(folder, "log").open("a+") as log:
         with server(Path(folder), log=log) as running, running.connect() as admin:
             for photos in sets:
@@ -82,75 +90,58 @@ def latency(
     print(f"lintel --help: {_median_ms(partial(succeed, '--help'), 5):.0f} ms")
 
 
-def _requests(
-    running: Server, photos: Photos, log: IO[str], peer: tuple[Timing, Timing] | None
-) -> None:
+def _requests(running: Server, photos: Photos, log: IO[str], peer: Peer | None) -> None:
     def send(files: list[bytes], clients: int = 1, key: str = running.key) -> Timing:
         return timed(
             running.url, [upload("/v1/identify", photos.modality, f, key) for f in files], clients
         )
 
     small = [framed(photo, SMALL) for photo in photos.probes]
+    large = [framed(photo, LARGE) for photo in photos.probes[:8]]
     with running.connect() as admin:  # a door first, since it takes no photo that was sent before
         door = admin.create_door("Benchmark", "identify", everyone=True, max_failures=1000)
-    at_door = send(small, key=door["key"])
-    log.seek(0, 2)
-    start, alone = log.tell(), send(2 * small)
-    time.sleep(0.1)
-    log.seek(start)
-    stages = defaultdict(list)
-    for line in log:
-        for name, milliseconds in json.loads(line).get("stages", {}).items():
-            stages[name].append(milliseconds)
-    busy, floor = send(4 * small, CLIENTS), _floor(photos.modality, small[0])
-    large = [framed(photo, LARGE) for photo in photos.probes[:8]]
-    big, matched = send(3 * large), np.mean([one["decision"] == "match" for one in alone.answers])
+    at_door, least = send(small, key=door["key"]), floor(photos.modality, small[0])
+    stages, figures = defaultdict(list), defaultdict(list)
+    for _ in range(ROUNDS):
+        log.seek(0, 2)
+        start, alone, floor_ms = log.tell(), send(small), _median_ms(least, 50)
+        log.seek(start)
+        for line in log:
+            for name, milliseconds in json.loads(line).get("stages", {}).items():
+                stages[name].append(milliseconds)
+        theirs = peer.alone() if peer else None
+        big, busy = send(large), send(2 * small, CLIENTS)
+        measured = {
+            "1 client: p50, ms": alone.p50_ms,
+            "1 client: p99, ms": alone.p99_ms,
+            "the floor, ms": floor_ms,
+            "times the floor": alone.p50_ms / floor_ms,
+            "12 megapixels: p50, ms": big.p50_ms,
+            "12 megapixels: times 640x480": big.p50_ms / alone.p50_ms,
+            f"{CLIENTS} clients: p50, ms": busy.p50_ms,
+            f"{CLIENTS} clients: p99, ms": busy.p99_ms,
+            f"{CLIENTS} clients: a second": busy.per_second,
+        }
+        if peer and theirs:
+            their_rate = peer.busy().per_second
+            measured |= {
+                "the peer: p50, ms": theirs.p50_ms,
+                "the peer: a second": their_rate,
+                "times the peer, in latency": theirs.p50_ms / alone.p50_ms,
+                "times the peer, in throughput": busy.per_second / their_rate,
+            }
+        for name, value in measured.items():
+            figures[name].append(value)
 
+    matched = np.mean([one["decision"] == "match" for one in alone.answers])
     print(f"\n{photos.modality}, {len(small)} people, {matched:.0%} matched")
     for name, values in stages.items():
         print(
             f"  {name:<10} p50 {np.median(values):5.2f} ms, p99 {np.quantile(values, 0.99):5.2f} ms"
         )
-    print(f"  1 client: {alone}; {alone.p50_ms / floor:.2f} times the floor of {floor:.1f} ms")
-    print(f"  a door's key: {at_door}\n  {CLIENTS} clients: {busy}")
-    print(f"  12 megapixels: {big}; {big.p50_ms / alone.p50_ms:.2f} times 640x480")
-    if peer:
-        ratios = peer[0].p50_ms / alone.p50_ms, busy.per_second / peer[1].per_second
-        print("  {:.1f} times the peer in latency, and {:.1f} in throughput".format(*ratios))
-
-
-def _peer(url: str, photos: Photos) -> tuple[Timing, Timing]:
-    """It enrols fewer people than Lintel does, which can only favour it."""
-    gallery, probes = (
-        [framed(one, SMALL) for one in x[:12]] for x in (photos.gallery, photos.probes)
-    )
-    timed(url, [upload("/register", "img", one, **PEER) for one in gallery], 2)
-    searches = [upload("/search", "img", one, **PEER) for one in probes]
-    alone, busy = timed(url, searches), timed(url, 2 * searches, 4)
-    print(f"The peer, 1 client: {alone}\n  4 clients: {busy}")
-    return alone, busy
-
-
-@torch.inference_mode()
-def _floor(modality: str, photo: bytes) -> float:
-    """Decoding, and one pass of each network that a request needs, with nothing between them."""
-    steps: list[Callable[[], object]] = [partial(decode, photo)]
-    palm, eyes = (
-        ("palm_detection_lite", "hand_landmark_lite"),
-        ("face_detection_short_range", "face_landmark"),
-    )
-    for name in palm if modality == "palm" else eyes:
-        network = Network(Settings().model_dir, name)
-        steps.append(partial(network.run, np.zeros((1, network.side, network.side, 3), np.float32)))
-    if modality != "palm":
-        for made, file, shape in (
-            (CornerNetwork(), "eye_corners", (1, 64, 128, 3)),
-            (EyeNetwork(), "eye_network", (2, 64, 64, 3)),
-            (GenderNetwork(), "gender", (2, 64, 64, 3)),
-        ):
-            ours = weights.loaded(made, weights.shipped([file]), file)
-            steps.append(partial(ours, as_batch(np.zeros(shape, np.uint8))))
-    return _median_ms(lambda: [step() for step in steps], 100)
+    print(f"  a door's key: {at_door}\nThe median of {ROUNDS} rounds (the least, the most):")
+    for name, values in figures.items():
+        print(f"  {name:<30} {np.median(values):6.2f} ({min(values):.2f}, {max(values):.2f})")
 
 
 def _median_ms(work: Callable[[], object], times: int) -> float:

@@ -29,6 +29,8 @@ CELL_PX, GRID = 16, 7  # a histogram's cell; its blocks along a side
 VIEWS = [*itertools.product((0, -1, 1), repeat=2), (0, -2), (0, 2), (-2, 0), (2, 0)]
 FAVOURITES = 2  # nearest by vector: aligned in full, since faint lines can look unpromising
 ALIKE = 0.28  # the least cosine of a favourite's vector with any of the probe's
+# A rival's cosine, and its share of the best. It is aligned even if somebody else already matches.
+RIVAL, RIVAL_SHARE = 0.45, 0.7
 FIELD_LEVELS = 127  # fields are kept as int8
 
 
@@ -84,9 +86,10 @@ class AlignedLines(Method):
             probe.vector[None] if probe.views is None else np.vstack([probe.vector, probe.views])
         )
         cosines = (views @ stack(gallery).T).max(0)
-        nearest = np.argsort(-cosines)[: FAVOURITES if len(gallery) > FINALISTS else None]
-        favourites = [int(row) for row in nearest if cosines[row] >= ALIKE]
-        return self._align(fields[0], fields[1:], favourites).cpu().numpy()
+        alike = [row for row in np.argsort(-cosines)[:FINALISTS].tolist() if cosines[row] >= ALIKE]
+        favourites = alike[: FAVOURITES if len(gallery) > FINALISTS else None]
+        rivals = [row for row in alike if cosines[row] >= max(RIVAL, RIVAL_SHARE * cosines.max())]
+        return self._align(fields[0], fields[1:], favourites, rivals).cpu().numpy()
 
     def _views(self, histograms: Tensor) -> Tensor:
         """(n, 1764) -> (n, views, 256): the palm as it is, then as if it had been cut elsewhere."""

@@ -29,6 +29,7 @@ EVIDENT = 0.2  # a coarse score after which bending seldom needs the fine search
 PROMISING = 0.15  # a coarse score that earns a fine search, and that a stranger rarely has
 FINALISTS = 6  # the best few are searched finely too, unless somebody's score is...
 BEYOND_DOUBT = 0.36  # ...this high
+CERTAIN = 0.45  # past every threshold: a rival that reaches it in one pose needs no other
 
 # Fine: blocks, each free to slip a little from where a similarity transform puts it.
 FINE_REACH = 4  # points
@@ -70,13 +71,14 @@ class Aligner:
         self._root_overlaps = (1 - self._shifts.abs() / (POINTS / 2)).prod(1).sqrt()
         self._bend = Bender(device)
 
-    def __call__(self, probe: Tensor, gallery: Tensor, favourites: Sequence[int] = ()) -> Tensor:
+    def __call__(self, probe: Tensor, gallery: Tensor, favourites: Sequence[int], rivals: Sequence[int]) -> Tensor:
         """Score one field against (n, 6, 42, 42).
 
-        A pair keeps the score of the last step that it was good enough for. While in doubt, the
-        `favourites` are searched finely in every pose, and bent. A score is the mean agreement
-        where the palms overlap, times the root of the share that overlaps, which keeps the spread
-        of strangers' scores the same at every shift.
+        A pair keeps the score of the last step that it was good enough for. The `rivals` are tried
+        first, in one pose. Those left in doubt are searched finely in every pose and bent, and so
+        are the `favourites` if everybody is in doubt. A score is the mean agreement where the palms
+        overlap, times the root of the share that overlaps, which keeps the spread of strangers'
+        scores the same at every shift.
         """
         copies = probe.expand(len(self._grids), -1, -1, -1)
         posed = functional.grid_sample(copies, self._grids, align_corners=False)
@@ -85,33 +87,39 @@ class Aligner:
         coarse, poses = by_pose.max(1)
         scores = UNBENT * coarse
 
-        def bend(rows: Tensor, pose: Tensor, moves: Tensor) -> None:
+        def bent(rows: Tensor, pose: Tensor, moves: Tensor) -> Tensor:
             shift = shifts[rows, pose]
             moves = (moves + 2 * self._shifts[shift, None]).float()
-            scores[rows] = (
-                self._bend(posed[pose], gallery[rows], moves) / self._root_overlaps[shift]
-            )
+            return self._bend(posed[pose], gallery[rows], moves) / self._root_overlaps[shift]
+
+        def searched(rows: Tensor, pose: Tensor) -> tuple[Tensor, Tensor]:
+            shift = shifts[rows, pose]
+            fine, transform = self._fine(posed[pose], gallery[rows], 2 * self._shifts[shift])
+            return fine / self._root_overlaps[shift], self._moves[transform]
 
         def refine(tried: Tensor, favourites: list[int]) -> None:
             """`tried` is (gallery, poses)."""
             rows, pose = tried.nonzero().T
-            shift = shifts[rows, pose]
-            fine, transform = self._fine(posed[pose], gallery[rows], 2 * self._shifts[shift])
-            fine /= self._root_overlaps[shift]
+            fine, moves = searched(rows, pose)
             best = torch.zeros_like(scores).scatter_reduce_(0, rows, fine, "amax")
             scores[rows], worthy = UNBENT * best[rows], best >= WORTH_BENDING
             worthy[favourites] = True
-            if (bent := worthy[rows] & (fine == best[rows])).any():
-                bend(rows[bent], pose[bent], self._moves[transform[bent]])
+            if (chosen := worthy[rows] & (fine == best[rows])).any():
+                scores[rows[chosen]] = bent(rows[chosen], pose[chosen], moves[chosen])
 
         if len(evident := (coarse >= EVIDENT).nonzero()[:, 0]):
-            bend(evident, poses[evident], torch.zeros_like(self._moves[:1]))
+            scores[evident] = bent(evident, poses[evident], torch.zeros_like(self._moves[:1]))
+        if likely := [row for row in rivals if coarse[row] < EVIDENT]:
+            rows = poses.new_tensor(likely)
+            tries = bent(rows, poses[rows], searched(rows, poses[rows])[1])
+            scores[rows] = tries.where(tries >= CERTAIN, scores[rows])
         wanted, doubtful = coarse >= PROMISING, scores < BEYOND_DOUBT
-        favourites = [row for row in favourites if doubtful[row]]
-        if len(gallery) <= FINALISTS or doubtful.all():
+        in_doubt = doubtful.tolist()
+        if len(gallery) <= FINALISTS or all(in_doubt):
             wanted[coarse.topk(min(FINALISTS, len(gallery))).indices] = True
         else:
-            favourites = []
+            favourites = rivals
+        favourites = [row for row in favourites if in_doubt[row]]
         tried = functional.one_hot(poses, len(posed)).bool() & (wanted & doubtful)[:, None]
         tried[favourites] = True
         if tried.any():

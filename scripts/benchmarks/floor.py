@@ -1,0 +1,41 @@
+"""The least that a request could cost: decoding, and one pass of each network, as it is served."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import torch
+
+from app.biometrics import weights
+from app.biometrics.compiling import compiled
+from app.biometrics.image import decode
+from app.biometrics.mediapipe.network import Network
+from app.biometrics.palm.hand import GLANCE_SCALE
+from app.biometrics.periocular.corners import CornerFinder, CornerNetwork
+from app.biometrics.periocular.gender import GenderNetwork
+from app.biometrics.periocular.network import EyeNetwork
+from app.biometrics.periocular.serving import served
+from app.settings import Settings
+
+MEDIAPIPE = {
+    "palm": {"palm_detection_lite": GLANCE_SCALE, "hand_landmark_lite": 1.0},
+    "periocular": {"face_detection_short_range": 1.0, "face_landmark": 1.0},
+}
+
+
+def floor(modality: str, photo: bytes) -> Callable[[], object]:
+    steps: list[Callable[[], object]] = [partial(decode, photo)]
+    for name, scale in MEDIAPIPE[modality].items():
+        network = Network(Settings().model_dir, name, scale=scale)
+        steps.append(partial(network.run, np.zeros((1, network.side, network.side, 3), np.float32)))
+    if modality == "periocular":
+        ours = weights.shipped(["eye_corners", "eye_network", "gender"])
+        corners = CornerFinder(weights.loaded(CornerNetwork(), ours, "eye_corners")).network
+        eyes = served(weights.loaded(EyeNetwork(), ours, "eye_network"), torch.device("cpu"))
+        rois = torch.zeros(2, 3, 64, 64)
+        steps += [
+            partial(corners, torch.zeros(1, 64, 128, 3, dtype=torch.uint8)),
+            partial(eyes, torch.zeros(2, 64, 64, 3, dtype=torch.uint8)),
+            partial(compiled(weights.loaded(GenderNetwork(), ours, "gender"), rois), rois),
+        ]
+    return torch.inference_mode()(lambda: [step() for step in steps])
