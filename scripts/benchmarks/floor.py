@@ -13,13 +13,12 @@ from app.biometrics.mediapipe.network import Network
 from app.biometrics.palm.hand import GLANCE_SCALE
 from app.biometrics.periocular.corners import CornerFinder, CornerNetwork
 from app.biometrics.periocular.gender import GenderNetwork
-from app.biometrics.periocular.network import EyeNetwork
-from app.biometrics.periocular.serving import served
+from app.biometrics.periocular.network import EyeNetwork, served
 from app.settings import Settings
 
 MEDIAPIPE = {
     "palm": {"palm_detection_lite": GLANCE_SCALE, "hand_landmark_lite": 1.0},
-    "periocular": {"face_detection_short_range": 1.0, "face_landmark": 1.0},
+    "periocular": {"face_detection_short_range": 1.0},
 }
 
 

@@ -71,7 +71,9 @@ class Aligner:
         self._root_overlaps = (1 - self._shifts.abs() / (POINTS / 2)).prod(1).sqrt()
         self._bend = Bender(device)
 
-    def __call__(self, probe: Tensor, gallery: Tensor, favourites: Sequence[int], rivals: Sequence[int]) -> Tensor:
+    def __call__(
+        self, probe: Tensor, gallery: Tensor, favourites: Sequence[int], rivals: Sequence[int]
+    ) -> Tensor:
         """Score one field against (n, 6, 42, 42).
 
         A pair keeps the score of the last step that it was good enough for. The `rivals` are tried

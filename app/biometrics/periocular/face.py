@@ -17,6 +17,8 @@ CORNERS = [33, 133, 362, 263]  # of the face mesh, from the picture's left to it
 LEFT_TO_RIGHT = np.array([-0.5, -0.5, 0.5, 0.5], np.float32)  # from one eye's centre to the other's
 FACE_ROOM = 1.5  # the mesh network expects the face to fill 1/1.5 of its input
 TIGHT_CROP_ZOOM = 0.55  # the detector misses a face that fills the picture
+# How far the nose lies to one side, in eye spacings. Under it, no face was turned by over 32°.
+FRONTAL = 0.25
 FAINT_LOGIT = -1.5  # a last resort, for large masks; the eyes still have to be confirmed
 
 
@@ -25,6 +27,7 @@ class Face:
     eyes: Eyes
     yaw: float  # radians away from the camera, to either side
     sure: bool  # the mesh network vouches for it, which it often will not under a mask
+    rough: bool = False  # placed by the detector alone
 
 
 class FaceFinder:
@@ -41,7 +44,10 @@ class FaceFinder:
             (self._far, 1.0, 0.0),
             (self._near, TIGHT_CROP_ZOOM, FAINT_LOGIT),
         ):
-            yield [self._meshed(image, one) for one in comparable(detector(image, zoom, min_logit))]
+            found = comparable(detector(image, zoom, min_logit))
+            if len(found) == 1 and zoom == 1 and (rough := _if_frontal(found[0])):
+                yield [rough]
+            yield [self._meshed(image, one) for one in found]
 
     def _meshed(self, image: Pixels, face: Detection) -> Face:
         def framing(centre: Floats, angle: float, side: float) -> Window:
@@ -59,3 +65,11 @@ class FaceFinder:
         spacing = math.hypot(*apart)
         yaw = math.asin(abs(apart[2]) / spacing)
         return Face(Eyes(corners, spacing * window.step), yaw, sure=logit.item() > 0)
+
+
+def _if_frontal(face: Detection) -> Face | None:
+    left, right, nose = (complex(*point.tolist()) for point in face.keypoints[:3])
+    if left == right or abs(((nose - left) / (right - left)).real - 0.5) > FRONTAL:
+        return None
+    corners = np.array([face.keypoints[side] for side in (0, 0, 1, 1)])
+    return Face(Eyes(corners, abs(right - left)), yaw=0, sure=False, rough=True)

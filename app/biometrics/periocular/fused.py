@@ -13,9 +13,8 @@ from app.biometrics.image import Floats
 from app.biometrics.method import Lack, Method, Options, Runtime, Template
 from app.biometrics.periocular.eyes import eye_patches
 from app.biometrics.periocular.gender import GenderNetwork
-from app.biometrics.periocular.network import EyeNetwork
+from app.biometrics.periocular.network import EyeNetwork, served
 from app.biometrics.periocular.rois import equalised, roi_hog
-from app.biometrics.periocular.serving import served
 from app.biometrics.projection import Projection
 from app.biometrics.region import BLANK, Region
 from app.biometrics.tensors import levels

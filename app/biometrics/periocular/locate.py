@@ -60,9 +60,9 @@ def _confirm(corners: CornerFinder | None, image: Pixels, face: Face) -> Sightin
     """A mask pulls the face mesh askew, so the corner network has the last word."""
     if not corners:
         return Sighting(face.eyes, hidden=0) if face.sure else None
-    sighting = corners(image, framing(face.eyes))
+    sighting = corners(image, view := framing(face.eyes))
     if sighting and len(sighting.eyes.shown) == 2:
-        return sighting
+        return None if face.rough and not view.is_like(framing(sighting.eyes)) else sighting
     if face.sure and not sighting:
         raise UnusablePhoto("eyes_hidden")
     return replace(sighting, eyes=face.eyes) if sighting and face.sure else None
