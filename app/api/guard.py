@@ -1,11 +1,11 @@
 """What every request must pass before its body is read: a key, its role, and a limit on size."""
 
 import hmac
+from asyncio import to_thread
 from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request, Response
-from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 
@@ -82,15 +82,13 @@ async def authenticated(request: Request) -> Caller:
     site, cookie = await site_of(request), request.cookies.get(COOKIE)
     if "authorization" in request.headers or not cookie:
         token = await bearer(request)
-        return await run_in_threadpool(
-            keys.authenticate, site, token.credentials if token else None
-        )
+        return await to_thread(keys.authenticate, site, token.credentials if token else None)
     proof = request.headers.get(CSRF_HEADER, "").encode()
     if request.method != "GET" and not hmac.compare_digest(
         proof, sessions.csrf_token(cookie).encode()
     ):
         raise Forbidden("bad_csrf_token", "The page is out of date. Load it again.")
-    return await run_in_threadpool(keys.authenticate, site, cookie, is_session=True)
+    return await to_thread(keys.authenticate, site, cookie, is_session=True)
 
 
 def guarded_router(tag: str, prefix: str = "/v1") -> APIRouter:

@@ -1,6 +1,8 @@
 """Putting the routes together."""
 
+import asyncio
 from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 from typing import Any
@@ -40,7 +42,9 @@ class Api(FastAPI):
 def create_api(models: Models) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        current_default_thread_limiter().total_tokens = models.cores.capacity + SPARE_THREADS
+        threads = models.cores.capacity + SPARE_THREADS
+        current_default_thread_limiter().total_tokens = threads
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(threads))
         async with jobs.working(models):
             yield
 

@@ -1,10 +1,10 @@
 """Identify and verify."""
 
+from asyncio import to_thread
 from typing import Annotated, Any, Literal, Self
 from uuid import UUID
 
 from fastapi import File, Request
-from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
 
 from app.api.fields import Photos
@@ -128,9 +128,9 @@ def check_photos(models: CurrentModels, form: Annotated[Photos, File()]) -> Chec
 
 
 async def recognised(request: Request, attempt: Attempt) -> Outcome:
-    """One trip to a thread. FastAPI would make a second for the answer of a plain function."""
+    """One trip to a thread. For a plain function FastAPI would make two, each dearer."""
     models, caller = request.app.state.models, request.state.caller
-    outcome = await run_in_threadpool(recognise, models, caller, attempt)
+    outcome = await to_thread(recognise, models, caller, attempt)
     request.state.decided = outcome.decision, outcome.reason or ""
     return outcome
 

@@ -7,6 +7,7 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
+from threading import Lock
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, cast
 
 from app.errors import SetupError
@@ -20,12 +21,16 @@ Arguments = ParamSpec("Arguments")
 
 
 class Workers(Generic[Shared]):
-    """Work runs in an idle process. If there is none, it runs in the caller's thread."""
+    """Work runs in an idle process, or in the caller's thread if there is none.
+
+    Work that has the server to itself stays in its thread too, which saves a millisecond.
+    """
 
     def __init__(self, shared: Shared) -> None:
         self._shared = shared
         self._pipes: list[Connection] = []
         self._idle: list[Connection] = []
+        self._here = Lock()
 
     def fork(self, count: int) -> None:
         """While nothing else runs. Each process gets `shared` as it is, without a copy."""
@@ -43,6 +48,11 @@ class Workers(Generic[Shared]):
         *arguments: Arguments.args,
         **options: Arguments.kwargs,
     ) -> Result:
+        if len(self._idle) == len(self._pipes) and self._here.acquire(blocking=False):
+            try:
+                return work(self._shared, *arguments, **options)
+            finally:
+                self._here.release()
         try:
             pipe = self._idle.pop()  # the last to be used, whose caches are warm
         except IndexError:

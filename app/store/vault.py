@@ -44,12 +44,12 @@ class Vault:
     def rotate(self, vectors: Floats) -> Floats:
         """An orthogonal map of the last axis: it keeps every angle and distance."""
         if (size := vectors.shape[-1]) <= MAX_MATRIX_SIDE:
-            return vectors @ _matrix(self._rotation_seed, size)
+            return vectors @ _matrices(self._rotation_seed, size)[0]
         return _rotated(vectors, self._rotation_seed)
 
     def unrotate(self, vectors: Floats) -> Floats:
         if (size := vectors.shape[-1]) <= MAX_MATRIX_SIDE:
-            return vectors @ _matrix(self._rotation_seed, size).T
+            return vectors @ _matrices(self._rotation_seed, size)[1]
         for signs, _, back in reversed(_shuffles(self._rotation_seed, size)):
             vectors = idct(vectors, norm="ortho").take(back, -1) * signs
         return vectors
@@ -62,8 +62,10 @@ def _rotated(vectors: Floats, seed: bytes) -> Floats:
 
 
 @lru_cache(maxsize=8)
-def _matrix(seed: bytes, size: int) -> Floats:
-    return _rotated(np.eye(size, dtype=np.float32), seed)
+def _matrices(seed: bytes, size: int) -> tuple[Floats, Floats]:
+    """There, and back."""
+    there = _rotated(np.eye(size, dtype=np.float32), seed)
+    return there, there.T.copy()
 
 
 @lru_cache(maxsize=16)

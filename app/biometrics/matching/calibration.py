@@ -90,9 +90,8 @@ def safest(curves: Iterable[Curve], margin: float = 1.0) -> Curve:
 def _rates(curves: Curves, scores: ArrayLike, lacks: Lacks) -> Numbers:
     z = fisher(scores)
     rates = np.ones(z.shape)
-    for kind, curve in curves.items():
-        if (applies := lacks == kind).any():
-            np.copyto(rates, _along(curve, z), where=applies)
+    for kind in curves.keys() & np.bincount(lacks.ravel()).nonzero()[0].tolist():
+        np.copyto(rates, _along(curves[kind], z), where=lacks == kind)
     return rates
 
 

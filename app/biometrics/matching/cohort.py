@@ -20,7 +20,7 @@ SPREAD, WIDENING, LEAST_LIFT = 0.14, 0.15, -0.05
 
 
 def fisher(scores: ArrayLike) -> Numbers:
-    return np.asarray(np.arctanh(np.clip(np.asarray(scores, np.float64), -0.9999, 0.9999)))
+    return np.asarray(np.arctanh(np.maximum(np.minimum(scores, 0.9999, dtype=np.float64), -0.9999)))
 
 
 def normalised(scores: ArrayLike, kinds: ArrayLike, labels: Labels, templates: int) -> Numbers:
@@ -33,7 +33,7 @@ def normalised(scores: ArrayLike, kinds: ArrayLike, labels: Labels, templates: i
     result, present = np.full(z.shape, np.nan), ~np.isnan(z)
     if labels.max() < MIN_PEOPLE:
         return result
-    for kind in np.unique(kinds):
+    for kind in np.bincount(kinds.ravel()).nonzero()[0]:
         members = present & (kinds == kind)
         best = best_per_person(np.where(members, z, -10), labels)
         top = np.sort(best)[:, -COHORT - 1 :]

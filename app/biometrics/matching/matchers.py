@@ -35,9 +35,9 @@ def nearness(probes: Floats, gallery: Floats, similarities: Floats) -> Floats:
 
 
 def best_per_person(scores: NDArray[Number], labels: Labels) -> NDArray[Number]:
-    order = np.argsort(labels, kind="stable")
-    starts = np.flatnonzero(np.diff(labels[order], prepend=-1))
-    return np.maximum.reduceat(scores[..., order], starts, axis=-1)
+    counts = np.bincount(labels)
+    grouped = scores.take(labels.argsort(kind="stable"), -1)
+    return np.maximum.reduceat(grouped, counts.cumsum() - counts, axis=-1)
 
 
 def pooled(scores: Floats, vectors: Floats, labels: Labels, whole: NDArray[np.bool_]) -> Floats:

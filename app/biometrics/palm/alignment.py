@@ -29,6 +29,7 @@ EVIDENT = 0.2  # a coarse score after which bending seldom needs the fine search
 PROMISING = 0.15  # a coarse score that earns a fine search, and that a stranger rarely has
 FINALISTS = 6  # the best few are searched finely too, unless somebody's score is...
 BEYOND_DOUBT = 0.36  # ...this high
+UNLIKE = 0.15  # a rival under this in one pose is given no other, once somebody else is found
 CERTAIN = 0.45  # past every threshold: a rival that reaches it in one pose needs no other
 
 # Fine: blocks, each free to slip a little from where a similarity transform puts it.
@@ -115,6 +116,8 @@ class Aligner:
             rows = poses.new_tensor(likely)
             tries = bent(rows, poses[rows], searched(rows, poses[rows])[1])
             scores[rows] = tries.where(tries >= CERTAIN, scores[rows])
+            unlike = rows[tries < UNLIKE].tolist()
+            rivals = [row for row in rivals if row not in unlike]
         wanted, doubtful = coarse >= PROMISING, scores < BEYOND_DOUBT
         in_doubt = doubtful.tolist()
         if len(gallery) <= FINALISTS or all(in_doubt):

@@ -78,7 +78,9 @@ def _cut(image: Pixels, hand: Hand) -> Region:
         raise UnusablePhoto("back_of_hand")
     average = AVERAGE_HAND if hand.thumb_on_right else -AVERAGE_HAND.conj()
     seen = hand.landmarks[ANCHORS] @ np.array([1, 1j])
-    pose, centre = np.polyfit(average, seen, 1)  # the best similarity transform
+    spread = average - average.mean()
+    pose = np.vdot(spread, seen) / np.vdot(spread, spread)  # the best similarity transform
+    centre = (seen - pose * average).mean()
     unit = _kept_side(abs(pose))
     side = round(unit * (1 + 2 * MARGIN))
     middle = np.array([centre.real, centre.imag], np.float32)
