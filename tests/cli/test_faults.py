@@ -9,7 +9,7 @@ from pathlib import Path
 from scripts.command import run, server
 from scripts.trials import kills, soak
 from tests.client import KEY, connected, eventually, problem
-from tests.photos import palm
+from tests.photos import hand, palm
 
 
 def who(client, person):
@@ -39,13 +39,17 @@ def test_two_servers_start_at_once_agree_at_once_and_outlive_postgres_and_each_o
         eventually(lambda: other.http.get("/readyz").is_success)
         assert who(one, 2) == who(other, 2) == "e2"
 
+        def at_once(client):
+            with ThreadPoolExecutor(8) as pool:
+                sent = pool.map(lambda _: client.send("/v1/identify", palm=[hand(2)]), range(24))
+                return [answer.status_code for answer in sent]
+
+        assert at_once(one) == [200] * 24
         pid = servers[0].process.pid
         for worker in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
             os.kill(int(worker), signal.SIGKILL)
-        statuses = [
-            one.send("/v1/identify", palm=[palm(2, 1)], cropped=True).status_code for _ in "123"
-        ]
-        assert statuses == [503, 503, 200]
+        assert sorted(at_once(one)) == [200] * 22 + [503] * 2  # one for each dead worker
+        assert at_once(one) == [200] * 24
         servers[0].process.terminate()
         servers[0].process.wait()
         eventually(lambda: other.http.get("/readyz").is_success)

@@ -19,8 +19,9 @@ FINGERTIPS = [8, 12, 16, 20]
 # MediaPipe's framing for the landmark network, from the palm's box and from the whole hand's.
 BOX_ROOM, BOX_LIFT, HAND_ROOM = 2.6, 0.5, 1.5
 CLOSE_UP_ZOOM = 0.5  # the detector misses a hand that fills the picture
-# One large, clear palm is found as well at this scale. At a half, some second hands were missed.
-GLANCE_SCALE, MIN_GLANCED_SHARE = 2 / 3, 0.2  # the share is of the photo's longer side
+# A lone, large palm is found as well at this scale. Any faint sign of a second gets a full look.
+GLANCE_SCALE, GLANCE_LOGIT = 0.5, -2.0
+MIN_GLANCED_SHARE = 0.2  # of the photo's longer side
 MIN_PALM_LOGIT = -1.0  # lenient, because the landmark network checks each candidate
 MIN_PRESENCE = 0.6
 SURELY_A_PALM = 0.75
@@ -56,7 +57,7 @@ class HandFinder:
     def __call__(self, image: Pixels) -> Hand:
         if np.ptp(image[::32, ::32], axis=2).max() <= COLOURLESS_LEVELS:
             image = (image * SKIN_TINT).clip(0, 255).astype(np.uint8)  # the networks expect skin
-        palms = self._glance(image, 1.0, MIN_PALM_LOGIT)
+        palms = self._glance(image, 1.0, GLANCE_LOGIT)
         if len(palms) == 1 and palms[0].side > MIN_GLANCED_SHARE * max(image.shape):
             hand = self._hand(image, palms[0])
             if hand and hand.palm_shown > SURELY_A_PALM:
