@@ -1,7 +1,7 @@
 """One version's templates in pgvector. Callers see them as they were made: plain and unrotated."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 from uuid import UUID
@@ -26,6 +26,10 @@ _NEXT_SLOT = "SELECT coalesce(max(slot) + 1, 0) FROM templates WHERE version = %
 _PEOPLE = """
     SELECT DISTINCT person_id FROM templates WHERE version = %(version)s
     ORDER BY 1 LIMIT %(count)s"""
+_SAMPLE = """
+    SELECT halfvec_send(vector) FROM templates WHERE version = %(version)s
+    ORDER BY slot LIMIT 2000"""
+_ESTIMATORS: dict[tuple[str, bytes], Floats] = {}  # by version and key, which seldom change
 _COLUMNS = "version, sample_id, person_id, slot, partial, vector, detail"
 
 
@@ -38,6 +42,7 @@ class Gallery:
     version: str
     size: int = 0
     may_sketch: bool = False
+    _scans: dict[bytes, str] = field(default_factory=dict, init=False)
 
     def add(self, owners: Sequence[Owner], templates: Sequence[Template]) -> None:
         ((first,),) = self._rows(_NEXT_SLOT)
@@ -53,6 +58,7 @@ class Gallery:
                     (self.version, *owner, slot, one.partial, halfvec.packed(vector), sealed)
                 )
         self.size += len(owners)
+        self._scans.clear()
 
     def nearest(
         self, vectors: Floats, count: int, matcher: Matcher, *, whole_people: bool
@@ -64,8 +70,7 @@ class Gallery:
             }
             sketched = self.may_sketch and self.size > EXACT_UP_TO
             if sketched := sketched and vectors.shape[1] >= sketches.BITS:
-                slots = sketches.likely_slots(self.connection, self.version, self.size, rotated)
-                values["slots"] = f"{{{','.join(map(str, slots))}}}"
+                values["slots"] = self._likely_slots(rotated)
             query = _nearest(
                 len(vectors), matcher is Matcher.EUCLIDEAN, sketched, whole_people, count
             )
@@ -84,6 +89,20 @@ class Gallery:
             (UUID(row[1]), row[0]): one
             for row, one in zip(rows, self._templates(rows), strict=True)
         }
+
+    def _likely_slots(self, rotated: Floats) -> str:
+        """A search that looks further need not scan again."""
+        if (sought := rotated.tobytes()) not in self._scans:
+            probes = rotated @ self._estimator()
+            slots = sketches.likely_slots(self.connection, self.version, self.size, probes)
+            self._scans[sought] = f"{{{','.join(map(str, slots))}}}"
+        return self._scans[sought]
+
+    def _estimator(self) -> Floats:
+        if (which := (self.version, self.vault.fingerprint)) not in _ESTIMATORS:
+            sample = halfvec.unpacked([vector for (vector,) in self._rows(_SAMPLE)])
+            _ESTIMATORS[which] = sketches.estimator(sample)
+        return _ESTIMATORS[which]
 
     def _entries(self, query: str, **values: Any) -> list[Entry]:
         rows = self._rows(query, **values)

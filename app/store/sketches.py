@@ -1,7 +1,5 @@
 """The first step of searching a large gallery: a scan of 33 bytes a template, in bounded memory."""
 
-from itertools import islice
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,30 +7,50 @@ from app.biometrics.image import Floats
 from app.store.direct import Driver
 
 BLOCK_SLOTS, BITS = 240, 256  # as the trigger in the migrations packs them
-CHUNK_BLOCKS = 256  # held at a time: 2 MB
+CHUNK_BLOCKS = 128  # held at a time: 1 MB
 SIFTED = 0.04  # the share with the fewest wrong signs, which are then weighed by the probe's values
-KEPT, KEPT_SHARE = 800, 0.0035  # of those, the best, which Postgres ranks exactly: the larger
+KEPT, KEPT_SHARE = 800, 0.0025  # of those, the best, which Postgres ranks exactly: the larger
+RIDGE = 0.02  # keeps `estimator` steady, however alike its vectors are
 
-_SCAN = "SELECT block, places, signs FROM sketches WHERE version = %s"
+# A few long rows arrive much sooner than many short ones.
+_SCAN = f"""
+    SELECT chunk.* FROM generate_series(
+        0, (SELECT max(block) FROM sketches WHERE version = %(version)s), {CHUNK_BLOCKS}) AS first,
+    LATERAL (
+        SELECT array_agg(block), array_agg(length(places)),
+            string_agg(places, ''), string_agg(signs, '')
+        FROM sketches
+        WHERE version = %(version)s AND block >= first AND block < first + {CHUNK_BLOCKS}
+        HAVING count(*) > 0) AS chunk"""
 _BYTE_SIGNS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1) * np.float32(2) - 1
 _TABLE_STARTS = np.arange(0, 256 * BITS // 8, 256, dtype=np.intp)
 _ONES = np.ones(BITS // 8, np.float32)
 
 
-def likely_slots(connection: Driver, version: str, size: int, vectors: Floats) -> list[int]:
-    """The slots whose templates may be the nearest to any of the (n, values) rotated vectors."""
-    probes, kept = vectors[:, :BITS], max(KEPT, round(KEPT_SHARE * size))
+def estimator(sample: Floats) -> Floats:
+    """(values, 256): `probe @ this` weighs a template's signs so as best to tell their product.
+
+    Real vectors vary in few directions, so the signs say more together than one by one. This is
+    least squares, with the signs' moments taken from the sample's by the arcsine law.
+    """
+    moments = sample.T @ sample[:, :BITS]
+    deviations = np.sqrt(moments.diagonal()) + 1e-9
+    signs = np.arcsin((moments[:BITS] / deviations / deviations[:, None]).clip(-1, 1))
+    weights = np.linalg.solve(signs + RIDGE * np.eye(BITS), (moments / deviations).T)
+    return np.ascontiguousarray(weights.T, np.float32)
+
+
+def likely_slots(connection: Driver, version: str, size: int, probes: Floats) -> list[int]:
+    """The slots whose templates may be nearest to any of the (n, 256) outputs of `estimator`."""
+    kept = max(KEPT, round(KEPT_SHARE * size))
     signs = np.packbits(probes > 0, axis=1).view(np.uint64)
     tables = (probes.reshape(len(probes), -1, 8) @ _BYTE_SIGNS.T).reshape(len(probes), -1)
     slots, scores = np.zeros(0, np.int64), np.zeros(0, np.float32)
     with connection.cursor(binary=True) as cursor:
-        rows = cursor.stream(_SCAN, [version], size=CHUNK_BLOCKS)
-        while chunk := list(islice(rows, CHUNK_BLOCKS)):
-            blocks, places, packed = zip(*chunk, strict=True)
-            sketches = np.frombuffer(b"".join(packed), np.uint64).reshape(-1, BITS // 64)
-            ends = np.cumsum(list(map(len, places)))
-            starts = np.array(blocks, np.int64) * BLOCK_SLOTS
-            within = np.frombuffer(b"".join(places), np.uint8)
+        for blocks, counts, places, packed in cursor.stream(_SCAN, {"version": version}):
+            sketches = np.frombuffer(packed, np.uint64).reshape(-1, BITS // 64)
+            starts, ends = np.array(blocks, np.int64) * BLOCK_SLOTS, np.cumsum(counts)
+            within = np.frombuffer(places, np.uint8)
             for own, table in zip(signs, tables, strict=True):
                 near = _sifted(sketches, own)
                 found = starts[ends.searchsorted(near, "right")] + within[near]

@@ -1,5 +1,6 @@
 """Looking for a request's photos in a gallery, whether it is in Postgres or in memory."""
 
+import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Generic, Protocol
@@ -12,6 +13,7 @@ from app.biometrics.matching.ranking import rank, rescored_by_svm, weigh
 from app.biometrics.method import Template
 from app.biometrics.pipeline import SHORTLIST, Pipeline
 
+QUICK_SCAN = 1000  # templates. In more, a wasted glance costs more than cheap comparisons do
 CONTENDERS = 3  # of each photo, who are then compared with all the photos of a request
 
 
@@ -52,7 +54,7 @@ class Probe(Generic[Person]):
         vector, views = self.template.vector[None], self.template.views
         method = self.pipeline.method
         count, few = max(SHORTLIST, 3 * top_k), max(method.glance, 2 * top_k)
-        if method.glance and self.index.size > few:
+        if method.glance and few < self.index.size <= (math.inf if method.reranks else QUICK_SCAN):
             glance, enough = among(vector, few), MIN_PEOPLE + 1 if method.by_cohort else CONTENDERS
             if len(glance.people) >= max(enough, top_k) and passing([glance], risk**2):
                 return glance

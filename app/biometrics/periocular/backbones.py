@@ -7,7 +7,6 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
-from torchvision import models
 
 from app.biometrics import hub
 from app.errors import SetupError
@@ -21,6 +20,8 @@ IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 def weights_file(name: Name, model_dir: Path) -> Path:
     """torchvision's own file if it is in the folder, or else the hub's."""
+    from torchvision import models  # slow to load, and few sites need it
+
     url = models.get_model_weights(name)["IMAGENET1K_V1"].url
     file = model_dir / Path(url).name
     if file.is_file():
@@ -33,6 +34,8 @@ def weights_file(name: Name, model_dir: Path) -> Path:
 
 def architecture(name: Name) -> nn.Module:
     """The whole network, shaped like its published weights."""
+    from torchvision import models
+
     inception = {"init_weights": False, "transform_input": True}
     network: nn.Module = models.get_model(
         name, **(inception if name in ("googlenet", "inception_v3") else {})

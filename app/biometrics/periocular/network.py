@@ -1,10 +1,13 @@
 """The network that turns one eye's patch into a vector."""
 
+from collections import OrderedDict
+from itertools import pairwise
+
 import cv2
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torchvision.models import resnet18
+from torch.nn import functional
 
 from app.biometrics.compiling import Function, compiled
 from app.biometrics.periocular.eyes import PATCH_PX
@@ -13,13 +16,42 @@ from app.biometrics.tensors import levels, standardise
 EMBEDDING_SIZE = 256
 
 
+class _Block(nn.Module):
+    """Its layers have torchvision's names. Importing that would add a second to every start."""
+
+    def __init__(self, before: int, after: int) -> None:
+        super().__init__()
+        stride = after // before
+        self.conv1 = nn.Conv2d(before, after, 3, stride, 1, bias=False)
+        self.bn1 = nn.BatchNorm2d(after)
+        self.conv2 = nn.Conv2d(after, after, 3, 1, 1, bias=False)
+        self.bn2 = nn.BatchNorm2d(after)
+        self.downsample = nn.Sequential()
+        if stride > 1:
+            self.downsample.extend(
+                [nn.Conv2d(before, after, 1, stride, bias=False), nn.BatchNorm2d(after)]
+            )
+
+    def forward(self, maps: Tensor) -> Tensor:
+        inner = functional.relu(self.bn1(self.conv1(maps)))
+        return functional.relu(self.bn2(self.conv2(inner)) + self.downsample(maps))
+
+
 class EyeNetwork(nn.Module):
     """ResNet-18 up to `layer3`. The head sees the whole map, so that position is kept."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.trunk = resnet18()
-        del self.trunk.layer4, self.trunk.fc
+        stem = OrderedDict[str, nn.Module](
+            conv1=nn.Conv2d(3, 64, 7, 2, 3, bias=False),
+            bn1=nn.BatchNorm2d(64),
+            relu=nn.ReLU(inplace=True),
+            maxpool=nn.MaxPool2d(3, 2, 1),
+        )
+        self.trunk = nn.Sequential(stem)
+        for number, (before, after) in enumerate(pairwise((64, 64, 128, 256)), 1):
+            layer = nn.Sequential(_Block(before, after), _Block(after, after))
+            self.trunk.add_module(f"layer{number}", layer)
         self.head = nn.Sequential(
             nn.BatchNorm2d(256),
             nn.Flatten(),
@@ -30,9 +62,7 @@ class EyeNetwork(nn.Module):
 
     def forward(self, patches: Tensor) -> Tensor:
         """(n, 3, 64, 64) levels on any scale -> (n, 256), not normalised."""
-        trunk = self.trunk
-        maps = trunk.maxpool(trunk.relu(trunk.bn1(trunk.conv1(standardise(patches)))))
-        embeddings: Tensor = self.head(trunk.layer3(trunk.layer2(trunk.layer1(maps))))
+        embeddings: Tensor = self.head(self.trunk(standardise(patches)))
         return embeddings
 
 
