@@ -33,5 +33,7 @@ def decode(data: bytes) -> Pixels:
             image = image if image.mode == "RGB" else image.convert("RGB")
             factor = min(image.size) // WORKING_SIDE_PX
             return np.asarray(image.reduce(factor) if factor > 1 else image)
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+    except (UnusablePhoto, MemoryError):
+        raise
+    except Exception as error:  # Pillow's readers let all kinds out of a damaged file
         raise UnusablePhoto("unreadable_image") from error

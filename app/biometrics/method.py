@@ -68,7 +68,6 @@ class Method(ABC):
     reranks: ClassVar[bool] = False  # `compare` is dear, so only a shortlist gets it
     pools: ClassVar[bool] = False  # a person's samples count together, as well as one by one
     by_cohort: ClassVar[bool] = False  # scores are judged against the probe's other scores
-    glance: ClassVar[int] = 0  # so many nearest templates settle a photo that is beyond doubt
     sketches = False  # its vectors' signs have been measured to find the mates in a large gallery
     fits_on_gallery: ClassVar[bool] = False
     matcher: ClassVar[Matcher] = Matcher.COSINE  # what an evaluation ranks with, unless told

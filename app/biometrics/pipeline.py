@@ -53,7 +53,7 @@ class Pipeline:
         groups = (gallery[start : start + FINALISTS] for start in range(0, len(gallery), FINALISTS))
         return np.concatenate([self.compare(probe, group) for group in groups])
 
-    def under(self, calibration: Calibration) -> "Pipeline":
+    def under(self, calibration: Calibration | None) -> "Pipeline":
         """The same loaded method, with another calibration."""
         other = copy(self)
         other.calibration = calibration

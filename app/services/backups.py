@@ -19,6 +19,7 @@ from app.store.tables import BadgeRow, Base, PersonRow, RevocationRow, SiteRow
 from app.store.vault import Vault
 
 # Restoring over the site itself keeps these as they are now; of a pipeline, its calibration.
+# If the version has changed since, the id alone is kept, so that re-embedding calibrates anew.
 PRESENT = ("site", "events", "tallies", "revocations", "keys", "marks", "calibrations", "pipelines")
 PUT_BACK = """
     DELETE FROM site; INSERT INTO site TABLE kept_site;
@@ -27,6 +28,9 @@ PUT_BACK = """
     INSERT INTO calibrations TABLE kept_calibrations ON CONFLICT DO NOTHING;
     UPDATE pipelines SET calibration = kept.calibration, calibration_id = kept.calibration_id
         FROM kept_pipelines AS kept WHERE kept.version = pipelines.version;
+    UPDATE pipelines SET calibration_id = kept.calibration_id FROM kept_pipelines AS kept
+        WHERE kept.active AND pipelines.active AND kept.modality = pipelines.modality
+        AND pipelines.calibration_id IS NULL;
     DELETE FROM keys WHERE id IN (SELECT id FROM kept_keys);
     INSERT INTO keys SELECT * FROM kept_keys
         WHERE door_id IS NULL OR door_id IN (SELECT id FROM doors);

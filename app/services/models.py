@@ -95,6 +95,7 @@ class Models:
         self.workers = Workers(self)
         self._locate, self._replicas = Locator(settings), Replicas(settings)
         self._loaded: dict[str, tuple[tuple[str, UUID | None], Pipeline]] = {}
+        self._latest: dict[Modality, Pipeline] = {}  # a version is loaded before it is active
         self._loading = Lock()
 
     def sight(self, photos: Sequence[Photo]) -> list[Sighting]:
@@ -142,9 +143,11 @@ class Models:
         recipe = recipes.recipe_of(vault, row)
         if not self.can_run(recipe):
             raise SetupError(f"This Lintel cannot run {row.version}. Upgrade or restart it.")
-        pipeline = Pipeline(recipe, self.runtime, recipes.calibration_of(row))
-        pipeline.warm_up()
-        return pipeline
+        latest = self._latest.get(recipe.modality)
+        if not latest or latest.recipe.version != recipe.version:
+            latest = self._latest[recipe.modality] = Pipeline(recipe, self.runtime, None)
+            latest.warm_up()
+        return latest.under(recipes.calibration_of(row))
 
     def can_run(self, recipe: Recipe) -> bool:
         """Whether this release's code, and the files on this machine, make the same templates."""

@@ -14,7 +14,7 @@ from sqlalchemy.orm import Session
 
 from app.biometrics.method import Template
 from app.biometrics.pipeline import Pipeline
-from app.biometrics.recipe import Recipe, shipped_recipe
+from app.biometrics.recipe import Recipe, parse_method, shipped_recipe
 from app.biometrics.region import Modality
 from app.services import calibrating
 from app.services.action import Action, Event
@@ -169,9 +169,9 @@ def _switch(action: Action, pipeline: Pipeline, gallery: Gallery) -> None:
 
 
 def _fitted(models: Models, session: Session, vault: Vault, recipe: Recipe) -> Recipe:
-    plain = Pipeline(recipe, models.runtime, None)
-    if not plain.method.fits_on_gallery:
+    if not parse_method(recipe.modality, recipe.method)[0].fits_on_gallery:
         return recipe
+    plain = Pipeline(recipe, models.runtime, None)
     pages = islice(samples.pages(session, SampleRow.modality == recipe.modality), MAX_FITTING_PAGES)
     templates = [template for page in pages for template in _described(plain, vault, page)]
     if len(templates) < MIN_FITTING_SAMPLES:

@@ -13,6 +13,7 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_
 from sqlalchemy.orm import Session
 
 from app.errors import SetupError
+from app.store import halfvec
 
 # A database that vanishes from the network is noticed within these, rather than waited for.
 CONNECTION = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "keepalives_idle": 10}
@@ -47,7 +48,8 @@ def connect(url: str | URL) -> Engine:
     )
 
     @event.listens_for(engine, "connect")
-    def limit_waits(connection: psycopg.Connection[Any], _: object) -> None:
+    def set_up(connection: psycopg.Connection[Any], _: object) -> None:
+        connection.adapters.register_dumper(halfvec.Parameter, halfvec.ParameterDumper)
         connection.execute(f"SET lock_timeout = '{LOCK_TIMEOUT}'; SET jit = off")
         connection.commit()
 

@@ -28,8 +28,8 @@ _PEOPLE = """
     ORDER BY 1 LIMIT %(count)s"""
 _SAMPLE = """
     SELECT halfvec_send(vector) FROM templates WHERE version = %(version)s
-    ORDER BY slot LIMIT 2000"""
-_ESTIMATORS: dict[tuple[str, bytes], Floats] = {}  # by version and key, which seldom change
+    ORDER BY slot LIMIT %(count)s"""
+_ESTIMATORS: dict[tuple[str, bytes, int], Floats] = {}  # versions and keys seldom change
 _COLUMNS = "version, sample_id, person_id, slot, partial, vector, detail"
 
 
@@ -99,9 +99,10 @@ class Gallery:
         return self._scans[sought]
 
     def _estimator(self) -> Floats:
-        if (which := (self.version, self.vault.fingerprint)) not in _ESTIMATORS:
-            sample = halfvec.unpacked([vector for (vector,) in self._rows(_SAMPLE)])
-            _ESTIMATORS[which] = sketches.estimator(sample)
+        count = min(self.size, sketches.SAMPLE)
+        if (which := (self.version, self.vault.fingerprint, count)) not in _ESTIMATORS:
+            sample = [vector for (vector,) in self._rows(_SAMPLE, count=count)]
+            _ESTIMATORS[which] = sketches.estimator(halfvec.unpacked(sample))
         return _ESTIMATORS[which]
 
     def _entries(self, query: str, **values: Any) -> list[Entry]:
@@ -138,9 +139,13 @@ def _nearest(vectors: int, euclidean: bool, sketched: bool, whole_people: bool, 
 
     With `count` as a parameter, it would plan the query anew each time.
     """
-    operator, column = "<->" if euclidean else "<=>", "person_id" if whole_people else "sample_id"
+    operator = "<->" if euclidean else "<=>"
     distances = ", ".join(f"vector {operator} %(v{n})s::halfvec" for n in range(vectors))
     among = "AND slot = ANY(%(slots)s::integer[])" if sketched else ""
-    return _select(f"""{column} = ANY(ARRAY(
-        SELECT {column} FROM templates WHERE version = %(version)s {among}
-        ORDER BY least({distances}) LIMIT {count:d}))""")
+    nearest = f"""(
+        SELECT sample_id, person_id, least({distances}) AS distance FROM templates
+        WHERE version = %(version)s {among} ORDER BY distance LIMIT {count:d}) AS nearest"""
+    if not whole_people:
+        return _select(f"sample_id = ANY(ARRAY(SELECT sample_id FROM {nearest}))")
+    return _select(f"""person_id = ANY(ARRAY(
+        SELECT person_id FROM {nearest} GROUP BY 1 ORDER BY min(distance) LIMIT {count // 2:d}))""")

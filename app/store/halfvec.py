@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import psycopg
 from psycopg.adapt import Dumper
 from psycopg.pq import Format
 
@@ -29,11 +28,8 @@ class Parameter:
     vector: Floats
 
 
-class _ParameterDumper(Dumper):
+class ParameterDumper(Dumper):
     format = Format.BINARY
 
     def dump(self, obj: Parameter) -> bytes:
         return packed(obj.vector)
-
-
-psycopg.adapters.register_dumper(Parameter, _ParameterDumper)

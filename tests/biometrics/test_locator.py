@@ -6,6 +6,7 @@ import pytest
 from PIL import Image
 
 from app.biometrics.image import decode
+from app.biometrics.mediapipe.network import Network
 from app.biometrics.palm.hand import FINGERTIPS, PALM_POINTS, HandFinder
 from app.biometrics.palm.locate import locate_palm
 from app.biometrics.periocular.eyes import Eyes, cut_band, eye_patches
@@ -87,6 +88,25 @@ def curled(landmarks):
     landmarks = landmarks.copy()
     landmarks[FINGERTIPS] = landmarks[PALM_POINTS].mean(0)
     return landmarks
+
+
+@pytest.mark.parametrize(
+    ("modality", "photo", "switch"),
+    [
+        (PALM, hand(1), ("app.biometrics.palm.hand.MIN_GLANCED_SHARE", 1)),
+        (EYE, face(0), ("app.biometrics.periocular.face.FRONTAL", -1)),
+    ],
+)
+def test_a_clear_photo_takes_less_looking_and_gives_much_the_same_region(
+    locate, monkeypatch, modality, photo, switch
+):
+    runs, run = [], Network.run
+    monkeypatch.setattr(Network, "run", lambda *both: runs.append(both[0].side) or run(*both))
+    quick, looks = locate(encode(photo), modality, cropped=False).outline, len(runs)
+    monkeypatch.setattr(*switch)
+    thorough = locate(encode(photo), modality, cropped=False).outline
+    assert looks < len(runs) - looks
+    assert np.abs(quick - thorough).max() < 0.1 * np.ptp(thorough)
 
 
 def test_a_small_bystander_is_ignored(locate):

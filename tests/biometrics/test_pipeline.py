@@ -67,7 +67,7 @@ def test_cuda_scores_as_the_cpu_does(regions, modality):
     for one in (pipeline(modality), pipeline(modality, device="cuda")):
         probe, *gallery = one.describe(regions[modality])
         scores.append(one.compare(probe, gallery))
-    np.testing.assert_allclose(*scores, atol=0.01)
+    np.testing.assert_allclose(*scores, atol=0.01 if modality is Modality.PALM else 0.03)  # int8
 
 
 @given(st.integers(0, 999), st.integers(-30, 30), st.integers(-30, 30))

@@ -14,7 +14,7 @@ from app.biometrics.recipe import shipped_recipe
 from app.biometrics.region import Modality
 from app.errors import SetupError
 from app.evaluation import plots
-from app.services import calibrating, reembedding
+from app.services import backups, calibrating, reembedding
 from app.services.callers import SHELL
 from app.settings import Settings
 from tests.client import problem
@@ -37,7 +37,7 @@ def embedder(tmp_path_factory):
 
 
 def test_a_site_calibration_only_tightens_unless_asked_and_outlives_a_new_version(
-    start, monkeypatch
+    start, monkeypatch, tmp_path
 ):
     def rates():
         return alone(client.pipeline(Modality.PALM).calibration, np.linspace(0, 0.6, 30))
@@ -52,6 +52,7 @@ def test_a_site_calibration_only_tightens_unless_asked_and_outlives_a_new_versio
             client.enrol(f"e{number}", palm=[palm(number), palm(number, 1)], cropped=True)
         assert calibrating.study(client.models, Modality.PALM, loosen=True) is None
         monkeypatch.setattr(calibrating, "MIN_PEOPLE", 46)
+        backups.back_up(client.site, tmp_path / "backup")
         shipped, study = rates(), calibrate(loosen=False)
         assert (rates() >= 0.99 * shipped).all()
         assert (study.owners["after"] < 1e-3).mean() > 0.95
@@ -65,6 +66,9 @@ def test_a_site_calibration_only_tightens_unless_asked_and_outlives_a_new_versio
         reembedding.reembed_now(client.models, Modality.PALM, lambda _: None)
         assert client.ok("GET", "site")["pipelines"][0]["calibration_id"]
         assert (rates() >= 0.99 * shipped).all()
+        backups.restore(client.site, tmp_path / "backup", None, replace=True)
+        reembedding.reembed_now(client.models, Modality.PALM, lambda _: None)
+        assert client.ok("GET", "site")["pipelines"][0]["calibration_id"]
         calibrating.reset(client.models, SHELL, Modality.PALM)
         np.testing.assert_array_equal(rates(), shipped)
 

@@ -1,19 +1,17 @@
 """Looking for a request's photos in a gallery, whether it is in Postgres or in memory."""
 
-import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Generic, Protocol
 
 from app.biometrics.image import Floats
-from app.biometrics.matching.cohort import MIN_PEOPLE
 from app.biometrics.matching.decision import Evidence, Person, passing
 from app.biometrics.matching.matchers import Matcher
 from app.biometrics.matching.ranking import rank, rescored_by_svm, weigh
 from app.biometrics.method import Template
 from app.biometrics.pipeline import SHORTLIST, Pipeline
 
-QUICK_SCAN = 1000  # templates. In more, a wasted glance costs more than cheap comparisons do
+GLANCE = 8  # templates
 CONTENDERS = 3  # of each photo, who are then compared with all the photos of a request
 
 
@@ -25,7 +23,10 @@ class Index(Protocol[Person]):
     def nearest(
         self, vectors: Floats, count: int, matcher: Matcher, *, whole_people: bool
     ) -> list[tuple[Person, Template]]:
-        """The templates nearest to any of the vectors, and if asked their owners' other ones."""
+        """The templates nearest to any of the vectors.
+
+        With `whole_people`, all the templates of their owners, but of at most `count // 2` people.
+        """
 
     def of_people(
         self, people: Collection[Person], *, details: bool = True
@@ -45,18 +46,17 @@ class Probe(Generic[Person]):
         top_k: int = 1,
         but: Person | None = None,
     ) -> Evidence[Person]:
-        """Look at the nearest few, and further only while there is doubt."""
+        """A dear comparison looks at the nearest few, and further only while there is doubt."""
 
         def among(vectors: Floats, count: int) -> Evidence[Person]:
             found = [one for one in self._nearest(vectors, count, matcher) if one[0] != but]
             return weigh(self.pipeline, self.template, found, self.index.size, matcher)
 
         vector, views = self.template.vector[None], self.template.views
-        method = self.pipeline.method
-        count, few = max(SHORTLIST, 3 * top_k), max(method.glance, 2 * top_k)
-        if method.glance and few < self.index.size <= (math.inf if method.reranks else QUICK_SCAN):
-            glance, enough = among(vector, few), MIN_PEOPLE + 1 if method.by_cohort else CONTENDERS
-            if len(glance.people) >= max(enough, top_k) and passing([glance], risk**2):
+        count, few = max(SHORTLIST, 3 * top_k), max(GLANCE, 2 * top_k)
+        if self.pipeline.method.reranks and self.index.size > few:
+            glance = among(vector, few)
+            if len(glance.people) >= max(CONTENDERS, top_k) and passing([glance], risk**2):
                 return glance
         first = among(vector, count)
         if views is None or self.index.size <= count or passing([first], risk):

@@ -61,7 +61,6 @@ class AlignedLines(Method):
     options_type = AlignedOptions
     revision = 2
     reranks = True
-    glance = 8
 
     def __init__(self, options: AlignedOptions, weights: Weights, runtime: Runtime) -> None:
         self._device, self.sketches = runtime.device, options.shortlist == "trained"

@@ -87,7 +87,6 @@ class FusedEyes(Method):
     revision = 2
     pools = True  # gains 4 points of rank-1 on held-out people with three samples each
     by_cohort = True
-    glance = 24
     sketches = True
 
     def __init__(self, options: FusedOptions, weights: Weights, runtime: Runtime) -> None:
