@@ -70,7 +70,7 @@ def recognise(models: Models, caller: Caller, attempt: Attempt) -> Outcome:
         raise NoPhoto
     try:
         with models.cores.one(Urgency.DOOR):
-            sightings, finding = models.workers.run(_look, attempt, risk, door)
+            sightings, finding = models.workers.run_at_once(_look, attempt, risk, door)
     except UnusablePhoto as refusal:
         if door:
             with models.site.journal(caller) as journal:

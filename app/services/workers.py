@@ -21,10 +21,7 @@ Arguments = ParamSpec("Arguments")
 
 
 class Workers(Generic[Shared]):
-    """Work runs in an idle process, or in the caller's thread if there is none.
-
-    Work that has the server to itself stays in its thread too, which saves a millisecond.
-    """
+    """Work runs in an idle process. If there is none, it runs in the caller's thread."""
 
     def __init__(self, shared: Shared) -> None:
         self._shared = shared
@@ -48,11 +45,6 @@ class Workers(Generic[Shared]):
         *arguments: Arguments.args,
         **options: Arguments.kwargs,
     ) -> Result:
-        if len(self._idle) == len(self._pipes) and self._here.acquire(blocking=False):
-            try:
-                return work(self._shared, *arguments, **options)
-            finally:
-                self._here.release()
         try:
             pipe = self._idle.pop()  # the last to be used, whose caches are warm
         except IndexError:
@@ -71,6 +63,20 @@ class Workers(Generic[Shared]):
         if isinstance(result, Exception):
             raise result
         return cast(Result, result)
+
+    def run_at_once(
+        self,
+        work: Callable[Concatenate[Shared, Arguments], Result],
+        *arguments: Arguments.args,
+        **options: Arguments.kwargs,
+    ) -> Result:
+        """While nothing else is under way it stays in this thread, which saves a millisecond."""
+        if len(self._idle) < len(self._pipes) or not self._here.acquire(blocking=False):
+            return self.run(work, *arguments, **options)
+        try:
+            return work(self._shared, *arguments, **options)
+        finally:
+            self._here.release()
 
     def close(self) -> None:
         self._idle.clear()
