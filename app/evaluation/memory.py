@@ -39,8 +39,7 @@ class MemoryIndex(Generic[Person]):
         if self._units is None:
             return []
         found = [self._entries[i] for i in np.argsort(-(vectors @ self._units.T).max(0))[:count]]
-        owners = list(dict.fromkeys(person for person, _ in found))[: count // 2]
-        return self.of_people(owners) if whole_people else found
+        return self.of_people({person for person, _ in found}) if whole_people else found
 
     def of_people(
         self, people: Collection[Person], *, details: bool = True

@@ -139,13 +139,9 @@ def _nearest(vectors: int, euclidean: bool, sketched: bool, whole_people: bool, 
 
     With `count` as a parameter, it would plan the query anew each time.
     """
-    operator = "<->" if euclidean else "<=>"
+    operator, column = "<->" if euclidean else "<=>", "person_id" if whole_people else "sample_id"
     distances = ", ".join(f"vector {operator} %(v{n})s::halfvec" for n in range(vectors))
     among = "AND slot = ANY(%(slots)s::integer[])" if sketched else ""
-    nearest = f"""(
-        SELECT sample_id, person_id, least({distances}) AS distance FROM templates
-        WHERE version = %(version)s {among} ORDER BY distance LIMIT {count:d}) AS nearest"""
-    if not whole_people:
-        return _select(f"sample_id = ANY(ARRAY(SELECT sample_id FROM {nearest}))")
-    return _select(f"""person_id = ANY(ARRAY(
-        SELECT person_id FROM {nearest} GROUP BY 1 ORDER BY min(distance) LIMIT {count // 2:d}))""")
+    return _select(f"""{column} = ANY(ARRAY(
+        SELECT {column} FROM templates WHERE version = %(version)s {among}
+        ORDER BY least({distances}) LIMIT {count:d}))""")

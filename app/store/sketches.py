@@ -9,7 +9,7 @@ from app.store.direct import Driver
 BLOCK_SLOTS, BITS = 240, 256  # as the trigger in the migrations packs them
 CHUNK_BLOCKS = 128  # held at a time: 1 MB
 SIFTED = 0.04  # the share with the fewest wrong signs, which are then weighed by the probe's values
-KEPT, KEPT_SHARE = 800, 0.0025  # of those, the best, which Postgres ranks exactly: the larger
+KEPT, KEPT_SHARE = 800, 0.0035  # of those, the best, which Postgres ranks exactly: the larger
 SAMPLE = 2000  # templates for `estimator`; four times as many do no better
 RIDGE = 0.02  # keeps `estimator` steady, however alike its vectors are
 

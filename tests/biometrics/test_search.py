@@ -44,7 +44,7 @@ def test_the_shortlist_of_eyes_decides_as_the_whole_gallery_does(eyes, seed, noi
     probe = Probe(eyes, index, near(people[0], noise))
     quick, thorough = (probe.against_everybody(RISK, top_k=count) for count in (1, 200))
     assert decide([quick], RISK) == decide([thorough], RISK)
-    assert len(quick.people) <= 32 < len(thorough.people)
+    assert len(quick.people) <= 64 < len(thorough.people)
 
 
 def test_a_palm_that_is_filed_twice_is_ambiguous_though_the_first_is_found_at_once(locate):

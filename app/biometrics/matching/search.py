@@ -23,10 +23,7 @@ class Index(Protocol[Person]):
     def nearest(
         self, vectors: Floats, count: int, matcher: Matcher, *, whole_people: bool
     ) -> list[tuple[Person, Template]]:
-        """The templates nearest to any of the vectors.
-
-        With `whole_people`, all the templates of their owners, but of at most `count // 2` people.
-        """
+        """The templates nearest to any of the vectors, and if asked their owners' other ones."""
 
     def of_people(
         self, people: Collection[Person], *, details: bool = True
