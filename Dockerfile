@@ -1,4 +1,4 @@
-FROM python:3.11-slim
+FROM python:3.14-slim
 
 RUN useradd --uid 10001 --create-home lintel && install -d -o lintel -m 700 /data
 ENV LINTEL_DATA_DIR=/data LINTEL_MODEL_DIR=/opt/lintel/models PYTHONUNBUFFERED=1

@@ -1,13 +1,19 @@
 """Every setting, read from LINTEL_* environment variables."""
 
+import os
 from pathlib import Path
 
 from joblib import cpu_count
-from platformdirs import user_cache_path, user_data_path
 from pydantic import Field, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-CACHE_DIR = user_cache_path("lintel")
+
+def _xdg_folder(variable: str, default: str) -> Path:
+    folder = Path(os.environ.get(variable, ""))
+    return (folder if folder.is_absolute() else Path(default).expanduser()) / "lintel"
+
+
+CACHE_DIR = _xdg_folder("XDG_CACHE_HOME", "~/.cache")
 
 
 class Settings(BaseSettings):
@@ -18,7 +24,7 @@ class Settings(BaseSettings):
         protected_namespaces=(),
     )
 
-    data_dir: Path = user_data_path("lintel")
+    data_dir: Path = _xdg_folder("XDG_DATA_HOME", "~/.local/share")
     model_dir: Path = CACHE_DIR / "models"
     database_url: SecretStr | None = None
     read_database_urls: SecretStr | None = None  # separated by spaces

@@ -99,12 +99,6 @@ class Observed:
             )
 
 
-def add_request_id(record: logging.LogRecord) -> bool:
-    if request_id := REQUEST_ID.get():
-        record.request_id = request_id
-    return True
-
-
 @router.get(
     "/metrics",
     response_class=Response,

@@ -4,15 +4,11 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from threading import Lock
-from typing import Generic, TypeVar
 
 import torch
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
-
-class Batcher(Generic[Item, Result]):
+class Batcher[Item, Result]:
     """Whoever finds the device free runs all that is waiting, so nobody waits for company."""
 
     def __init__(self, work: Callable[[Sequence[Item]], list[Result]], limit: int) -> None:

@@ -1,22 +1,32 @@
 """Running a torch function as one graph, since on a CPU small steps cost more than their sums."""
 
+import hashlib
+import logging
 import warnings
 from collections.abc import Callable, Sequence
-from io import BytesIO
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
 from threading import Lock
+from uuid import uuid4
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from app.biometrics.onnx_runtime import open_session, quantised
+from app.biometrics.weights import Weights, digest
+from app.settings import CACHE_DIR
 
 Function = Callable[..., Tensor]
 
+GRAPHS = CACHE_DIR / "graphs"  # exporting takes seconds for each, so it is done once
+LIBRARIES = ("torch", "onnx", "onnxscript", "onnxruntime")
 _EXPORTING = Lock()  # the exporter keeps its state in globals
 
 
-class _Traceable(nn.Module):
+class _Exportable(nn.Module):
     def __init__(self, function: Function) -> None:
         super().__init__()
         self._function = (function,)  # hidden from `nn.Module`, so that weights become constants
@@ -25,28 +35,60 @@ class _Traceable(nn.Module):
         return self._function[0](*inputs)
 
 
-def compiled(function: Function, *examples: Tensor, int8: bool = False) -> Function:
+def compiled(
+    name: str, function: Function, weights: Weights, *examples: Tensor, int8: bool = False
+) -> Function:
     """`function` must take the same steps for any inputs, which vary only along their first axis.
-    For `int8`, the examples must span what it will see.
+    It must depend on nothing but this package's code and the `weights`. For `int8`, the examples
+    must span what it will see.
 
     On a GPU it is left as it is, since batches already share out the cost of its steps.
     """
     if examples[0].device.type != "cpu":
         return function
-    names, model = [f"input{number}" for number in range(len(examples))], BytesIO()
+    file = GRAPHS / f"{name}-{digest(_code_digest(), weights)}.onnx"
+    with _EXPORTING:
+        try:
+            session = open_session(file.read_bytes())
+        except Exception:  # missing or damaged: onnxruntime's errors share no narrower base
+            graph = _exported(function, examples, int8)
+            session = open_session(graph)
+            _keep(graph, file)
+    return lambda *inputs: torch.from_numpy(session.run(None, _named(inputs))[0])
 
-    def fed(inputs: Sequence[Tensor]) -> dict[str, np.ndarray]:
-        return {name: one.numpy() for name, one in zip(names, inputs, strict=True)}
 
-    # The tracing exporter takes a tenth of a second. The newer one would double the start-up.
-    with _EXPORTING, warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(
-            _Traceable(function),
-            examples,
-            model,  # type: ignore[arg-type]
-            input_names=names,
-            dynamic_axes={name: [0] for name in names},
-            dynamo=False,
+def _named(inputs: Sequence[Tensor]) -> dict[str, np.ndarray]:
+    return {f"input{number}": tensor.numpy() for number, tensor in enumerate(inputs)}
+
+
+def _exported(function: Function, examples: Sequence[Tensor], int8: bool) -> bytes:
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        program = torch.onnx.export(
+            _Exportable(function).eval(),
+            tuple(torch.cat([tensor, tensor]) for tensor in examples),  # or a size of 1 is fixed
+            input_names=list(_named(examples)),
+            dynamic_shapes=(tuple({0: torch.export.Dim.DYNAMIC} for _ in examples),),
+            # Its optimiser drops tiny addends, such as those that prevent a division by 0. Only
+            # int8 needs it, to merge the batch norms.
+            optimize=int8,
+            verbose=False,
         )
-    session = open_session(quantised(model.getvalue(), fed(examples)) if int8 else model.getvalue())
-    return lambda *inputs: torch.from_numpy(session.run(None, fed(inputs))[0])
+    assert program is not None
+    graph: bytes = program.model_proto.SerializeToString()
+    return quantised(graph, _named(examples)) if int8 else graph
+
+
+def _keep(graph: bytes, file: Path) -> None:
+    with suppress(OSError):  # with a read-only cache, every start exports again
+        file.parent.mkdir(parents=True, exist_ok=True)
+        draft = file.with_suffix(f".{uuid4().hex}")
+        draft.write_bytes(graph)
+        draft.replace(file)
+
+
+@cache
+def _code_digest() -> str:
+    sources = sorted(Path(__file__).parent.rglob("*.py"))
+    code = hashlib.sha256(b"".join(file.read_bytes() for file in sources)).hexdigest()
+    return " ".join([code, *map(version, LIBRARIES)])

@@ -14,7 +14,7 @@ from app.biometrics.periocular.fused import FusedEyes
 from app.biometrics.periocular.onnx import OnnxEyes
 from app.biometrics.periocular.paper import HogCnnGender
 from app.biometrics.region import Modality
-from app.biometrics.weights import Weights
+from app.biometrics.weights import Weights, digest
 from app.errors import LintelError, SetupError
 from app.settings import Settings
 
@@ -35,7 +35,7 @@ class Recipe:
     @property
     def version(self) -> str:
         """Templates are comparable only within one version."""
-        return f"{self.family}-{_digest('', self.fitted)}" if self.fitted else self.family
+        return f"{self.family}-{digest('', self.fitted)}" if self.fitted else self.family
 
 
 def shipped_recipe(modality: Modality, method: str, settings: Settings) -> Recipe:
@@ -61,7 +61,7 @@ def family_of(modality: Modality, method: str, tensors: Weights, model_dir: Path
     if outside := options.outside_weights(model_dir):
         with outside.open("rb") as file:
             identity += hashlib.file_digest(file, "sha256").hexdigest()
-    return f"{modality}-{method.partition(':')[0]}-{_digest(identity, tensors)}"
+    return f"{modality}-{method.partition(':')[0]}-{digest(identity, tensors)}"
 
 
 def parse_method(modality: Modality, method: str) -> tuple[type[Method], Options]:
@@ -78,10 +78,3 @@ def parse_method(modality: Modality, method: str) -> tuple[type[Method], Options
         fault, known = error.errors()[0], ", ".join(kind.options_type.model_fields) or "none"
         detail = f"In {method!r}, {fault['loc'][0]}: {fault['msg']}. Its options: {known}."
         raise LintelError("unknown_method", detail) from error
-
-
-def _digest(text: str, tensors: Weights) -> str:
-    digest = hashlib.sha256(text.encode())
-    for name in sorted(tensors):
-        digest.update(name.encode() + tensors[name].numpy().tobytes())
-    return digest.hexdigest()[:12]

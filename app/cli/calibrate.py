@@ -47,7 +47,7 @@ def calibrate(
                 print(f"{kind}: fewer than {calibrating.MIN_PEOPLE} people, so nothing changes.")
 
 
-def _show(modality: str, study: "Study") -> None:
+def _show(modality: str, study: Study) -> None:
     print(f"{modality}: fitted on {study.fit.people} people. Expected, before -> after:")
     print(f"{'Risk level':<12}{'Strangers let in':<22}Owners refused")
     for level in LEVELS:

@@ -122,13 +122,13 @@ def evaluate(
     return None
 
 
-def _cell(figure: "Estimate | None", places: int = 2) -> str:
+def _cell(figure: Estimate | None, places: int = 2) -> str:
     if not figure:
         return ""
     return f"{figure.value:.{places}f} ({figure.low:.{places}f} to {figure.high:.{places}f})"
 
 
-def _show_figures(figures: Mapping[str, "Estimate"], note: str, as_json: bool) -> None:
+def _show_figures(figures: Mapping[str, Estimate], note: str, as_json: bool) -> None:
     if as_json:
         values = {name: figure.value for name, figure in figures.items()}
         intervals = {name: [figure.low, figure.high] for name, figure in figures.items()}
@@ -139,7 +139,7 @@ def _show_figures(figures: Mapping[str, "Estimate"], note: str, as_json: bool) -
 
 
 def _show(
-    measured: Sequence["Result"], notes: Sequence[str], genders: Mapping[str, "Estimate"]
+    measured: Sequence[Result], notes: Sequence[str], genders: Mapping[str, Estimate]
 ) -> None:
     from rich import box
     from rich.console import Console

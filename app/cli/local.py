@@ -18,13 +18,13 @@ if TYPE_CHECKING:
 DataDir = Annotated[Path | None, typer.Option(help="The site's folder. Default: LINTEL_DATA_DIR.")]
 
 
-def settings_for(data_dir: Path | None) -> "Settings":
+def settings_for(data_dir: Path | None) -> Settings:
     from app.settings import Settings
 
     return Settings(data_dir=data_dir) if data_dir else Settings()
 
 
-def existing(data_dir: Path | None) -> "Settings":
+def existing(data_dir: Path | None) -> Settings:
     """A mistyped folder must not become a new, empty site."""
     settings = settings_for(data_dir)
     if not (settings.database_url or (settings.data_dir / "postgres").is_dir()):
@@ -33,7 +33,7 @@ def existing(data_dir: Path | None) -> "Settings":
 
 
 @contextmanager
-def site_in(data_dir: Path | None) -> Iterator["Site"]:
+def site_in(data_dir: Path | None) -> Iterator[Site]:
     settings = existing(data_dir)
 
     from app.services.site import open_site
@@ -43,7 +43,7 @@ def site_in(data_dir: Path | None) -> Iterator["Site"]:
 
 
 @contextmanager
-def models_in(data_dir: Path | None) -> Iterator["Models"]:
+def models_in(data_dir: Path | None) -> Iterator[Models]:
     """For bulk work, which yields the cores to a server's doors. It changes no method."""
     with site_in(data_dir) as site:
         from app.services.models import Models

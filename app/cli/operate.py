@@ -36,14 +36,13 @@ def doctor(data_dir: DataDir = None) -> None:
 def reembed(data_dir: DataDir = None) -> None:
     """Make every template again from its kept region, while the doors go on working."""
     with models_in(data_dir) as loaded:
-        from tqdm import tqdm
-
         from app.biometrics.region import Modality
+        from app.progress import progress_bar
         from app.services.reembedding import reembed_now
 
         for modality in Modality:
-            with tqdm(desc=modality, unit=" samples", disable=None) as bar:
-                reembed_now(loaded, modality, bar.update)
+            with progress_bar(modality) as advance:
+                reembed_now(loaded, modality, advance)
     print("The gallery is re-embedded.")
 
 

@@ -18,7 +18,7 @@ AsJson = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
 
 
 @contextmanager
-def server() -> Iterator["Lintel"]:
+def server() -> Iterator[Lintel]:
     """The key comes from the environment, since a command line is visible to other users."""
     import lintel_client
 
@@ -32,13 +32,13 @@ def server() -> Iterator["Lintel"]:
         raise LintelError(error.code, f"{error.detail} ({error.code})") from error
 
 
-def person(client: "Lintel", external_id: str) -> "Person":
+def person(client: Lintel, external_id: str) -> Person:
     if found := client.find_person(external_id):
         return found
     raise NotFound("person_not_found", f"Nobody has the id {external_id!r}.")
 
 
-def id_of(client: "Lintel", kind: str, wanted: str) -> str:
+def id_of(client: Lintel, kind: str, wanted: str) -> str:
     """Of the door, group or key that has this name or id."""
     items = (one for one in client.pages(f"/v1/{kind}s") if not one.get("revoked_at"))
     found = [one["id"] for one in items if wanted in (one["id"], one["name"])]

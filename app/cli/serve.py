@@ -36,7 +36,7 @@ def demo(
     from app.services.demo import furnish
     from app.settings import Settings
 
-    def prepare(models: "Models") -> None:
+    def prepare(models: Models) -> None:
         door_key = furnish(models, photos)
         print(f"All people and palms here are synthetic. Photos to try are in {photos}.")
         print(f"The demo door's key: {door_key}")
@@ -48,7 +48,7 @@ def demo(
 
 
 def _run(
-    settings: "Settings", host: str, port: int, prepare: Callable[["Models"], None] | None = None
+    settings: Settings, host: str, port: int, prepare: Callable[[Models], None] | None = None
 ) -> None:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:  # first, so that a port in use cannot cost a new site the one showing of its key
@@ -62,12 +62,13 @@ def _run(
     import uvicorn
 
     from app.api.main import create_api
+    from app.cli.logs import log_as_json
     from app.console.pages import add_console
     from app.services import keys, sessions
     from app.services.reembedding import open_models
     from app.services.site import open_site
 
-    _log_as_json(logging.WARNING if prepare else logging.INFO)
+    log_as_json(logging.WARNING if prepare else logging.INFO)
     with listener, open_site(settings) as site, open_models(site) as models:
         api, given = add_console(create_api(models)), settings.admin_key
         first = keys.ensure_admin_key(site, given.get_secret_value() if given else None)
@@ -83,17 +84,3 @@ def _run(
             api, log_config=None, access_log=False, timeout_graceful_shutdown=20
         )
         uvicorn.Server(config).run([listener])
-
-
-def _log_as_json(level: int) -> None:
-    from pythonjsonlogger.json import JsonFormatter
-
-    from app.api.observation import add_request_id
-
-    logging.getLogger("app").setLevel(level)
-    logging.getLogger("procrastinate").setLevel(logging.ERROR)
-    for handler in logging.getLogger().handlers:
-        handler.addFilter(add_request_id)
-        names = {"levelname": "level", "name": "logger"}
-        fields = ["levelname", "name", "message"]
-        handler.setFormatter(JsonFormatter(fields, rename_fields=names, timestamp=True))

@@ -4,9 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from pathlib import Path
-from typing import TypeVar
-
-from tqdm import tqdm
 
 from app.biometrics.image import decode
 from app.biometrics.locator import Locator
@@ -21,10 +18,8 @@ from app.evaluation import cache
 from app.evaluation.alterations import Alteration
 from app.evaluation.cache import Feature, FeatureCache
 from app.evaluation.protocol import Shot
+from app.progress import progress_bar
 from app.settings import Settings
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 REGIONS_KEPT = 1024  # in memory, so that several methods need not each find them again
 
@@ -62,17 +57,17 @@ class Extractor:
 
         return self.in_batches(batch, shots, f"Describing with {pipeline.recipe.method}")
 
-    def in_batches(
+    def in_batches[Item, Result](
         self, work: Callable[[Sequence[Item]], list[Result]], items: Sequence[Item], title: str
     ) -> list[Result]:
         batches = [items[start : start + BATCH] for start in range(0, len(items), BATCH)]
         results: list[Result] = []
         pool = ThreadPoolExecutor(self.settings.workers)
         try:
-            with tqdm(desc=title, total=len(items), unit="photo", leave=False, disable=None) as bar:
+            with progress_bar(title, len(items)) as advance:
                 for done in pool.map(work, batches):
                     results += done
-                    bar.update(len(done))
+                    advance(len(done))
         finally:
             pool.shutdown(cancel_futures=True)  # so that Ctrl-C stops at once
         return results

@@ -2,17 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from typing import Generic
 
 import numpy as np
 
 from app.biometrics.image import Floats
-from app.biometrics.matching.decision import Person
 from app.biometrics.matching.matchers import Matcher
 from app.biometrics.method import Template, stack
 
 
-class MemoryIndex(Generic[Person]):
+class MemoryIndex[Person]:
     def __init__(self, owners: Sequence[Person], templates: Sequence[Template]) -> None:
         self._entries: list[tuple[Person, Template]] = []
         self._by_person: dict[Person, list[tuple[Person, Template]]] = defaultdict(list)

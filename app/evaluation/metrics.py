@@ -93,7 +93,7 @@ def measure(
         "rank1": resampler.share(places == 1, mated),
         "fnir_at_fpir_1pct": _missed_at(missed, false_alarms, 0.01),
         "failed_to_acquire": resampler.share(~usable, np.ones_like(usable)),
-        **pair_rates(missed, false_matches, strangers.sum()),
+        **pair_rates(missed, false_matches, int(strangers.sum())),
     }
     cmc = (places[mated, None] <= np.arange(1, min(MAX_RANK, scores.shape[1]) + 1)).mean(0)
     figures = {name: estimate(rate) for name, rate in rates.items()}

@@ -56,7 +56,7 @@ class Pairs:
 
     def risks(self, calibration: Calibration, people: int, seed: int = 0) -> Numbers:
         """The risk that is stated for each stranger's attempt, on galleries of so many people."""
-        everybody, rng, stated = self.labels.max() + 1, np.random.default_rng(seed), []
+        everybody, rng, stated = int(self.labels.max()) + 1, np.random.default_rng(seed), []
         draws = 1 if people >= everybody else max(GALLERIES, everybody // people)
         rounds = [rng.permutation(everybody) for _ in range(draws * people // everybody + 2)]
         galleries = [
@@ -66,7 +66,8 @@ class Pairs:
         ]
         for chosen in galleries[:draws]:
             columns = np.isin(self.labels, chosen)
-            labels, size = np.unique(self.labels[columns], return_inverse=True)[1], columns.sum()
+            labels = np.unique(self.labels[columns], return_inverse=True)[1]
+            size = int(columns.sum())
             rows = np.isfinite(self.scores[:, columns]).any(1)
             scores, lacks = self.scores[rows][:, columns], self.lacks[rows][:, columns]
             rates = calibration.false_match_rates(scores, lacks, labels, size, size)

@@ -73,7 +73,7 @@ def _start(session: Session) -> tuple[int, bytes]:
     try:
         pruned = json.loads(data or "")
         return int(pruned["through"]), bytes.fromhex(pruned["mac"])
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         return 0, b""
 
 

@@ -90,5 +90,5 @@ def _data(text: str) -> dict[str, Any]:
     """An event that was tampered with can still be looked at."""
     try:
         return dict(json.loads(text))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return {"unreadable": text}

@@ -63,7 +63,7 @@ class Sighting:
     glimpse: Glimpse
     size: tuple[int, int]  # width and height
 
-    def without_pixels(self) -> "Sighting":
+    def without_pixels(self) -> Sighting:
         return replace(self, region=replace(self.region, pixels=self.region.pixels[:0]))
 
 

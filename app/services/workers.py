@@ -8,19 +8,15 @@ from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from threading import Lock
-from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, cast
+from typing import Any, Concatenate, cast
 
 from app.errors import SetupError
 from app.stopwatch import STAGES
 
 log = logging.getLogger(__name__)
 
-Shared = TypeVar("Shared")
-Result = TypeVar("Result")
-Arguments = ParamSpec("Arguments")
 
-
-class Workers(Generic[Shared]):
+class Workers[Shared]:
     """Work runs in an idle process. If there is none, it runs in the caller's thread."""
 
     def __init__(self, shared: Shared) -> None:
@@ -39,7 +35,7 @@ class Workers(Generic[Shared]):
             theirs.close()
         self._idle = list(self._pipes)
 
-    def run(
+    def run[**Arguments, Result](
         self,
         work: Callable[Concatenate[Shared, Arguments], Result],
         *arguments: Arguments.args,
@@ -64,7 +60,7 @@ class Workers(Generic[Shared]):
             raise result
         return cast(Result, result)
 
-    def run_at_once(
+    def run_at_once[**Arguments, Result](
         self,
         work: Callable[Concatenate[Shared, Arguments], Result],
         *arguments: Arguments.args,

@@ -127,7 +127,7 @@ def _is_alive(cluster: Path) -> bool:
     """After a reboot the recorded process id may be any program's, so look where that works."""
     try:
         return Path("/proc", _record(cluster)[0], "cwd").readlink() == cluster
-    except (OSError, IndexError):
+    except OSError, IndexError:
         return False
 
 

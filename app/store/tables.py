@@ -70,18 +70,19 @@ class PersonRow(Base):
     visitor: Mapped[bool] = mapped_column(server_default="false")
     valid_from: Mapped[datetime | None]
     valid_until: Mapped[datetime | None]
+    retained_from: Mapped[datetime | None]  # a visitor's retention starts no earlier
     consent_method: Mapped[str]
     consent_at: Mapped[Now]
     consent_withdrawn_at: Mapped[datetime | None]
     created_at: Mapped[Now]
 
-    badges: Mapped[list["BadgeRow"]] = relationship(
+    badges: Mapped[list[BadgeRow]] = relationship(
         cascade="all, delete-orphan", passive_deletes=True, order_by="BadgeRow.code"
     )
-    groups: Mapped[list["GroupRow"]] = relationship(
+    groups: Mapped[list[GroupRow]] = relationship(
         secondary="memberships", passive_deletes=True, order_by="GroupRow.name"
     )
-    samples: Mapped[list["SampleRow"]] = relationship(
+    samples: Mapped[list[SampleRow]] = relationship(
         viewonly=True, order_by="(SampleRow.created_at, SampleRow.id)"
     )
 

@@ -44,12 +44,12 @@ class Vault:
     def rotate(self, vectors: Floats) -> Floats:
         """An orthogonal map of the last axis: it keeps every angle and distance."""
         if (size := vectors.shape[-1]) <= MAX_MATRIX_SIDE:
-            return vectors @ _matrices(self._rotation_seed, size)[0]
+            return np.asarray(vectors @ _matrices(self._rotation_seed, size)[0])
         return _rotated(vectors, self._rotation_seed)
 
     def unrotate(self, vectors: Floats) -> Floats:
         if (size := vectors.shape[-1]) <= MAX_MATRIX_SIDE:
-            return vectors @ _matrices(self._rotation_seed, size)[1]
+            return np.asarray(vectors @ _matrices(self._rotation_seed, size)[1])
         for signs, _, back in reversed(_shuffles(self._rotation_seed, size)):
             vectors = idct(vectors, norm="ortho").take(back, -1) * signs
         return vectors

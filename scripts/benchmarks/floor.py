@@ -31,10 +31,11 @@ def floor(modality: str, photo: bytes) -> Callable[[], object]:
         ours = weights.shipped(["eye_corners", "eye_network", "gender"])
         corners = CornerFinder(weights.loaded(CornerNetwork(), ours, "eye_corners")).network
         eyes = served(weights.loaded(EyeNetwork(), ours, "eye_network"), torch.device("cpu"))
+        gender = weights.loaded(GenderNetwork(), ours, "gender")
         rois = torch.zeros(2, 3, 64, 64)
         steps += [
             partial(corners, torch.zeros(1, 64, 128, 3, dtype=torch.uint8)),
             partial(eyes, torch.zeros(2, 64, 64, 3, dtype=torch.uint8)),
-            partial(compiled(weights.loaded(GenderNetwork(), ours, "gender"), rois), rois),
+            partial(compiled("gender", gender, ours, rois), rois),
         ]
     return torch.inference_mode()(lambda: [step() for step in steps])

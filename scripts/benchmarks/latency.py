@@ -38,7 +38,7 @@ class Photos:
     probes: list[Pixels]
 
     @classmethod
-    def of(cls, modality: str, folder: Path | None) -> "Photos":
+    def of(cls, modality: str, folder: Path | None) -> Photos:
         if not folder:
             return cls("palm", *([hand(n, shot) for n in range(PEOPLE)] for shot in (0, 1)))
         protocol = read_protocol(folder)

@@ -180,7 +180,7 @@ def main(sets: Path, modality: Modality) -> None:
     shown = [source for source in pairs if not source.alter_probes]
     figure = Figure((12, 3.2 * -(-len(shown) // 4)), layout="constrained")
     for source, one in pairs.items():
-        others, everybody = fitted(source.collection), one.labels.max() + 1
+        others, everybody = fitted(source.collection), int(one.labels.max()) + 1
         sizes = {"1": 1, "10": 10, "100": 100, "Everybody": everybody}
         risks = {name: one.risks(others, size) for name, size in sizes.items() if size <= everybody}
         print(f"{source}, {len(one.scores)} probes")

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 import typer
 from numpy.typing import NDArray
-from tqdm import tqdm
+from rich.progress import track
 
 from app.biometrics.image import Floats, Pixels, decode
 from app.biometrics.periocular.eyes import Eyes
@@ -63,7 +63,7 @@ def main(sets: Path, work: Path) -> None:
     paths = sorted(path for name in ("lfw", "celeba") for path in sets.glob(f"{name}/train/*/*"))
     paths = [path.resolve() for path in paths if not path.name.startswith("cfp_profile")]
     with ThreadPoolExecutor() as pool:
-        labels = tqdm(pool.map(label, paths), total=len(paths), mininterval=10)
+        labels = track(pool.map(label, paths), total=len(paths))
         found = {path: face.eyes for path, face in zip(paths, labels, strict=True) if face}
     work.mkdir(parents=True, exist_ok=True)
     np.savez(

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 import torch
 import typer
-from tqdm import tqdm
+from rich.progress import track
 
 from app.biometrics import weights
 from app.biometrics.geometry import Window, grey
@@ -28,7 +28,7 @@ SHIFT_PX, TURN, ZOOM = 6.0, 0.07, 0.06  # deviations of the miscuts that it lear
 def main(sets: Path, out: Path = weights.FOLDER) -> None:
     rng, respond = np.random.default_rng(SEED), LineFilters(torch.device("cpu"))
     rows, labels = [], []
-    for number, folder in enumerate(tqdm(sorted(sets.glob("tongji/train/*")), mininterval=10)):
+    for number, folder in enumerate(track(sorted(sets.glob("tongji/train/*")))):
         palms = [grey(decode(file.read_bytes())) for file in sorted(folder.iterdir())]
         for turns in QUARTER_TURNS:
             cuts = []

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn import functional
 
-from app.biometrics import onnx_runtime, weights
+from app.biometrics import compiling, onnx_runtime, weights
 from app.biometrics.compiling import compiled
 from app.biometrics.periocular.eyes import eye_patches
 from app.biometrics.periocular.network import EyeNetwork, served
@@ -23,7 +23,7 @@ from tests.photos import encode, face
 
 @pytest.fixture(scope="module")
 def compiled_hog():
-    return compiled(roi_hog, torch.zeros(2, 3, 64, 64))
+    return compiled("hog", roi_hog, {}, torch.zeros(2, 3, 64, 64))
 
 
 @given(st.integers(1, 9), st.integers(0, 99))
@@ -44,7 +44,24 @@ def test_int8_keeps_the_eye_networks_vectors(locate, monkeypatch, vnni):
 
 
 def test_onnx_runtime_makes_no_device_id_or_telemetry_store(tmp_path):
-    code = "from app.biometrics.compiling import *; compiled(torch.neg, torch.zeros(1))"
+    code = "from app.biometrics.compiling import *; compiled('neg', torch.neg, {}, torch.zeros(1))"
     environment = {"PATH": os.environ["PATH"], "HOME": str(tmp_path)}
     subprocess.run([sys.executable, "-c", code], env=environment, check=True)
-    assert list(tmp_path.iterdir()) == []
+    written = [file for file in tmp_path.rglob("*") if file.is_file()]
+    assert [file.parent for file in written] == [tmp_path / ".cache/lintel/graphs"]
+
+
+def test_a_graph_is_kept_for_its_weights_and_made_again_if_damaged(monkeypatch, tmp_path):
+    monkeypatch.setattr(compiling, "GRAPHS", tmp_path)
+    ones = torch.ones(1, 2)
+
+    def scaled_by(factor, function=None):
+        tensors = {"factor": torch.tensor(factor)}
+        function = function or (lambda rows: rows * tensors["factor"])
+        return compiled("scale", function, tensors, ones)(ones)[0, 0].item()
+
+    assert [scaled_by(2.0), scaled_by(3.0)] == [2, 3]
+    assert scaled_by(2.0, function=pytest.fail) == 2
+    for file in tmp_path.iterdir():
+        file.write_bytes(file.read_bytes()[:40])
+    assert scaled_by(3.0) == 3

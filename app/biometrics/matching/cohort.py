@@ -20,7 +20,7 @@ SPREAD, WIDENING, LEAST_LIFT = 0.14, 0.15, -0.05
 
 
 def fisher(scores: ArrayLike) -> Numbers:
-    return np.asarray(np.arctanh(np.maximum(np.minimum(scores, 0.9999, dtype=np.float64), -0.9999)))
+    return np.arctanh(np.maximum(np.minimum(np.asarray(scores, np.float64), 0.9999), -0.9999))
 
 
 def normalised(scores: ArrayLike, kinds: ArrayLike, labels: Labels, templates: int) -> Numbers:

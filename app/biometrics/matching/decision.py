@@ -2,14 +2,12 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from app.biometrics.region import Modality
-
-Person = TypeVar("Person", bound=Hashable)
 
 SUPPORT = 0.01  # each of several photos must resemble the person more than all but 1% of strangers
 
@@ -31,7 +29,7 @@ class Likeness(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Evidence(Generic[Person]):
+class Evidence[Person]:
     """What one photo says."""
 
     modality: Modality
@@ -39,7 +37,7 @@ class Evidence(Generic[Person]):
     people: Mapping[Person, Likeness]
 
 
-def risk_of(person: Person, photos: Sequence[Evidence[Person]]) -> float:
+def risk_of[Person](person: Person, photos: Sequence[Evidence[Person]]) -> float:
     """How often, per attempt, a stranger would look this much like somebody. May exceed 1.
 
     Every frame and every template searched is another chance, so they multiply the rate. Palm
@@ -63,7 +61,7 @@ def risk_of(person: Person, photos: Sequence[Evidence[Person]]) -> float:
     return product * (1 - math.log(product)) / share
 
 
-def decide(
+def decide[Person](
     photos: Sequence[Evidence[Person]], max_risk: float, support: float = SUPPORT
 ) -> tuple[Decision, Person | None]:
     if not (passed := passing(photos, max_risk)):
@@ -81,7 +79,9 @@ def decide(
     return Decision.MATCH, best
 
 
-def passing(photos: Sequence[Evidence[Person]], max_risk: float) -> list[tuple[float, Person]]:
+def passing[Person](
+    photos: Sequence[Evidence[Person]], max_risk: float
+) -> list[tuple[float, Person]]:
     people = dict.fromkeys(person for photo in photos for person in photo.people)
     risks = [(risk_of(person, photos), person) for person in people]
     return sorted((pair for pair in risks if pair[0] <= max_risk), key=lambda pair: pair[0])

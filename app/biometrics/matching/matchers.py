@@ -2,7 +2,6 @@
 
 import warnings
 from enum import StrEnum
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +12,6 @@ from app.biometrics.image import Floats
 
 Labels = NDArray[np.intp]  # each gallery template's person, numbered from 0 without gaps
 
-Number = TypeVar("Number", np.float32, np.float64)
 
 SVM_PENALTY = 10.0
 
@@ -34,7 +32,9 @@ def nearness(probes: Floats, gallery: Floats, similarities: Floats) -> Floats:
     return np.asarray(-np.sqrt(np.maximum(squares, 0)))
 
 
-def best_per_person(scores: NDArray[Number], labels: Labels) -> NDArray[Number]:
+def best_per_person[Number: (np.float32, np.float64)](
+    scores: NDArray[Number], labels: Labels
+) -> NDArray[Number]:
     counts = np.bincount(labels)
     grouped = scores.take(labels.argsort(kind="stable"), -1)
     return np.maximum.reduceat(grouped, counts.cumsum() - counts, axis=-1)

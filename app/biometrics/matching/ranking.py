@@ -5,13 +5,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
-from typing import Generic
 
 import numpy as np
 
 from app.biometrics.image import Floats
 from app.biometrics.matching.calibration import Lacks
-from app.biometrics.matching.decision import Evidence, Likeness, Person, risk_of
+from app.biometrics.matching.decision import Evidence, Likeness, risk_of
 from app.biometrics.matching.matchers import (
     Labels,
     Matcher,
@@ -26,7 +25,7 @@ from app.stopwatch import stage
 
 
 @dataclass(frozen=True)
-class Candidate(Generic[Person]):
+class Candidate[Person]:
     person: Person
     score: float
     similarity: float
@@ -44,7 +43,7 @@ def similarities_of(
     return scores, lacks
 
 
-def weigh(
+def weigh[Person](
     pipeline: Pipeline,
     probe: Template,
     gallery: Sequence[tuple[Person, Template]],
@@ -76,7 +75,7 @@ def weigh(
     return Evidence(modality, searched, dict(zip(people, likenesses, strict=True)))
 
 
-def rescored_by_svm(
+def rescored_by_svm[Person](
     evidence: Evidence[Person], probe: Template, gallery: Sequence[tuple[Person, Template]]
 ) -> Evidence[Person]:
     """`gallery` holds every template of the people in `evidence`."""
@@ -88,7 +87,7 @@ def rescored_by_svm(
     return replace(evidence, people=rescored)
 
 
-def _numbered(
+def _numbered[Person](
     gallery: Sequence[tuple[Person, Template]],
 ) -> tuple[list[Person], Labels, list[Template]]:
     numbers: dict[Person, int] = {}
@@ -96,7 +95,7 @@ def _numbered(
     return list(numbers), labels, [template for _, template in gallery]
 
 
-def rank(
+def rank[Person](
     photos: Sequence[Evidence[Person]], matcher: Matcher, count: int
 ) -> list[Candidate[Person]]:
     """The best `count`: by the SVM if it was asked for, else by risk and then by score."""

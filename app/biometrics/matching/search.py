@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import Generic, Protocol
+from typing import Protocol
 
 from app.biometrics.image import Floats
-from app.biometrics.matching.decision import Evidence, Person, passing
+from app.biometrics.matching.decision import Evidence, passing
 from app.biometrics.matching.matchers import Matcher
 from app.biometrics.matching.ranking import rank, rescored_by_svm, weigh
 from app.biometrics.method import Template
@@ -15,7 +15,7 @@ GLANCE = 8  # templates
 CONTENDERS = 3  # of each photo, who are then compared with all the photos of a request
 
 
-class Index(Protocol[Person]):
+class Index[Person](Protocol):
     @property
     def size(self) -> int:
         """In templates."""
@@ -31,7 +31,7 @@ class Index(Protocol[Person]):
 
 
 @dataclass(frozen=True)
-class Probe(Generic[Person]):
+class Probe[Person]:
     pipeline: Pipeline
     index: Index[Person]
     template: Template
@@ -85,7 +85,7 @@ class Probe(Generic[Person]):
         return self.index.nearest(vectors, count, matcher, whole_people=self.pipeline.method.pools)
 
 
-def search(
+def search[Person](
     probes: Sequence[Probe[Person]],
     risk: float,
     matcher: Matcher = Matcher.COSINE,

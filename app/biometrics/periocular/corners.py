@@ -58,12 +58,15 @@ def framing(eyes: Eyes) -> Window:
 class Sighting:
     eyes: Eyes
     hidden: float  # how likely it is that dark lenses cover them
+    logit: float = 0.0  # how sure the network is that they are eyes
 
 
 class CornerFinder:
     def __init__(self, network: CornerNetwork) -> None:
         blank = torch.zeros(1, *VIEW_SIZE[::-1], 3, dtype=torch.uint8)
-        self.network = compiled(lambda views: network(levels(views)), blank)
+        self.network = compiled(
+            "eye_corners", lambda views: network(levels(views)), network.state_dict(), blank
+        )
         cells = cell_centres().numpy()
         self._near = np.abs(cells[:, None] - cells).max(2) <= STRIDE_PX
         self._twice = np.tile(cells, 2)
@@ -85,5 +88,7 @@ class CornerFinder:
         mean = (readings[shown[0]] + readings[shown[-1]]) / 2
         spacing = math.exp(mean[SPACING]) * VIEW_SPACING_PX * view.step
         return Sighting(
-            Eyes(view.to_image(corners.reshape(4, 2)), spacing), float(expit(mean[HIDDEN]))
+            Eyes(view.to_image(corners.reshape(4, 2)), spacing),
+            float(expit(mean[HIDDEN])),
+            sum(strengths) / 2,
         )

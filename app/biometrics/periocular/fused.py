@@ -101,7 +101,7 @@ class FusedEyes(Method):
             together = joined(self._parts(*inputs), projections, fusion["shares"])
             return set_apart(together, fusion["crowds"])
 
-        self._fuse = compiled(fuse, *self._parts.inputs([BLANK]))
+        self._fuse = compiled("eye_fusion", fuse, weights, *self._parts.inputs([BLANK]))
         self._browless_mean = fusion["browless_mean"]
 
     def describe_probes(self, regions: Sequence[Region]) -> list[Template]:

@@ -68,7 +68,13 @@ class EyeNetwork(nn.Module):
 
 def served(network: EyeNetwork, device: torch.device) -> Function:
     """(n, 64, 64, 3) bytes -> (n, 256). On a CPU it works in int8, at three times the speed."""
-    return compiled(lambda patches: network(levels(patches)), _clouds().to(device), int8=True)
+    return compiled(
+        "eye_network",
+        lambda patches: network(levels(patches)),
+        network.state_dict(),
+        _clouds().to(device),
+        int8=True,
+    )
 
 
 def _clouds() -> Tensor:

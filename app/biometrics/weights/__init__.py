@@ -1,8 +1,8 @@
 """The weights and calibrations that ship with Lintel. docs/models.md has their cards."""
 
+import hashlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TypeVar
 
 import torch
 from safetensors import SafetensorError
@@ -14,7 +14,6 @@ from app.errors import SetupError
 FOLDER = Path(__file__).parent
 
 Weights = Mapping[str, Tensor]  # named `file.tensor`
-Network = TypeVar("Network", bound=nn.Module)
 
 
 def shipped(files: Iterable[str]) -> dict[str, Tensor]:
@@ -39,7 +38,15 @@ def part(weights: Weights, file: str) -> dict[str, Tensor]:
     }
 
 
-def loaded(
+def digest(text: str, tensors: Weights) -> str:
+    """A short name that changes if the text or any tensor does."""
+    sha256 = hashlib.sha256(text.encode())
+    for name in sorted(tensors):
+        sha256.update(name.encode() + tensors[name].numpy().tobytes())
+    return sha256.hexdigest()[:12]
+
+
+def loaded[Network: nn.Module](
     network: Network, weights: Weights, file: str, device: torch.device | None = None
 ) -> Network:
     """The network with its weights, no longer in training."""
