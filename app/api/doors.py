@@ -4,9 +4,11 @@ from datetime import datetime
 from typing import Annotated, Any
 from uuid import UUID
 
+from fastapi import Response
 from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
+from app.api.etags import IfMatch, Tagged
 from app.api.fields import Change, CreatedIds, Named, Strict
 from app.api.guard import CurrentCaller, CurrentSite, also_for, guarded_router
 from app.api.problems import documented
@@ -61,7 +63,9 @@ class DoorChange(Change):
     max_claim_failures: Failures | None = None
 
 
-class Door(NewDoor, Named):
+class Door(NewDoor, Named, Tagged):
+    untagged = frozenset({"last_seen_at", "key"})
+
     risk_per_attempt: float
     risk_per_hour: float = Field(description="If strangers tried as fast as the door lets them.")
     risk_extrapolated: bool = Field(description="The level is finer than the data could show.")
@@ -95,16 +99,25 @@ def list_doors(site: CurrentSite) -> Doors:
 
 
 @router.get("/{door_id}", responses=documented(404), openapi_extra=AUDITORS)
-def get_door(site: CurrentSite, door_id: UUID) -> Door:
+def get_door(site: CurrentSite, door_id: UUID, response: Response) -> Door:
     with site.snapshot() as session:
-        return Door(**_described(site, session, [rows.get(session, DoorRow, door_id)])[0])
+        return _door(site, session, door_id).with_header(response)
 
 
-@router.patch("/{door_id}", responses=documented(404))
-def change_door(site: CurrentSite, caller: CurrentCaller, door_id: UUID, body: DoorChange) -> Door:
+@router.patch("/{door_id}", responses=documented(404, 412))
+def change_door(
+    site: CurrentSite,
+    caller: CurrentCaller,
+    door_id: UUID,
+    body: DoorChange,
+    response: Response,
+    if_match: IfMatch = None,
+) -> Door:
     with site.action(caller) as action:
-        row = doors.update(action, door_id, **body.changes())
-        return Door(**_described(site, action.session, [row])[0])
+        if if_match is not None:
+            _door(site, action.session, door_id).must_match(if_match)
+        doors.update(action, door_id, **body.changes())
+        return _door(site, action.session, door_id).with_header(response)
 
 
 @router.post("/{door_id}/key", status_code=201, responses=documented(404))
@@ -119,6 +132,10 @@ def replace_door_key(site: CurrentSite, caller: CurrentCaller, door_id: UUID) ->
 def delete_door(site: CurrentSite, caller: CurrentCaller, door_id: UUID) -> None:
     with site.action(caller) as action:
         doors.delete(action, door_id)
+
+
+def _door(site: Site, session: Session, door_id: UUID) -> Door:
+    return Door(**_described(site, session, [rows.get(session, DoorRow, door_id)])[0])
 
 
 def _described(site: Site, session: Session, found: list[DoorRow]) -> list[dict[str, Any]]:

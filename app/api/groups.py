@@ -5,12 +5,14 @@ from uuid import UUID
 
 from pydantic import BaseModel, Field
 
+from app.api.etags import IfMatch, Tagged
 from app.api.fields import Change, Ids, Named, Strict
 from app.api.guard import CurrentCaller, CurrentSite, also_for, guarded_router
 from app.api.problems import documented
-from app.services import doors
+from app.services import doors, rows
 from app.services.access import Hours
 from app.services.callers import Role
+from app.store.tables import GroupRow
 from app.text import Text
 
 router = guarded_router("doors", "/v1/groups")
@@ -35,7 +37,7 @@ class GroupChange(Change):
     hours: Week = None
 
 
-class Group(Named):
+class Group(Named, Tagged):
     doors: list[Named]
     hours: Week
 
@@ -47,7 +49,8 @@ class Groups(BaseModel):
 @router.post("", status_code=201, responses=documented(404, 409))
 def create_group(site: CurrentSite, caller: CurrentCaller, body: NewGroup) -> Group:
     with site.action(caller) as action:
-        return Group.model_validate(doors.create_group(action, **body.model_dump()))
+        row = doors.create_group(action, **body.model_dump())
+        return Group.model_validate(rows.as_stored(action.session, row))
 
 
 @router.get("", openapi_extra=also_for(Role.ENROLLER, Role.AUDITOR))
@@ -56,12 +59,19 @@ def list_groups(site: CurrentSite) -> Groups:
         return Groups(items=[Group.model_validate(row) for row in doors.groups(session)])
 
 
-@router.patch("/{group_id}", responses=documented(404, 409))
+@router.patch("/{group_id}", responses=documented(404, 409, 412))
 def change_group(
-    site: CurrentSite, caller: CurrentCaller, group_id: UUID, body: GroupChange
+    site: CurrentSite,
+    caller: CurrentCaller,
+    group_id: UUID,
+    body: GroupChange,
+    if_match: IfMatch = None,
 ) -> Group:
     with site.action(caller) as action:
-        return Group.model_validate(doors.update_group(action, group_id, **body.changes()))
+        if if_match is not None:
+            Group.model_validate(rows.get(action.session, GroupRow, group_id)).must_match(if_match)
+        row = doors.update_group(action, group_id, **body.changes())
+        return Group.model_validate(rows.as_stored(action.session, row))
 
 
 @router.delete("/{group_id}", status_code=204, responses=documented(404))

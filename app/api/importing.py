@@ -27,6 +27,10 @@ class PlanForm(Strict):
     modality: Modality | None = None
     encoding: Text = "utf-8"
     dates: Literal["dmy", "mdy"] | None = None
+    columns: Json[dict[str, str]] | None = Field(
+        default=None,
+        description='Meanings of headings: `{"Left": "valid_until", "Born": "ignore"}`.',
+    )
 
 
 class PersonForm(Strict):
@@ -43,7 +47,9 @@ def plan_import(site: CurrentSite, form: Annotated[PlanForm, File()]) -> Plan:
     """Read a table or a list of files. Nothing is stored."""
     with site.snapshot() as session:
         zone = overview.policy(session).time_zone
-    choices = plans.Choices(form.consent, form.modality, form.encoding, form.dates, zone)
+    choices = plans.Choices(
+        form.consent, form.modality, form.encoding, form.dates, zone, form.columns or {}
+    )
     if form.table:
         return plans.from_table(form.table.file.read(), choices)
     if form.listing:

@@ -5,16 +5,17 @@ from datetime import datetime
 from typing import Annotated, Self
 from uuid import UUID
 
-from fastapi import Query
+from fastapi import Query, Response
 from pydantic import BaseModel, Field, TypeAdapter
 
+from app.api.etags import IfMatch, Tagged
 from app.api.fields import Change, CreatedIds, FromRow, Ids, Named, Strict
 from app.api.guard import CurrentCaller, CurrentSite, also_for, guarded_router
 from app.api.problems import documented
 from app.api.samples import Sample
 from app.errors import InvalidRequest
 from app.services import events, people, privacy, rows
-from app.services.action import Event
+from app.services.action import Action, Event
 from app.services.callers import Role
 from app.store.samples import jpeg_of
 from app.store.tables import PersonRow
@@ -74,7 +75,7 @@ class PersonSummary(FromRow):
     active: bool
 
 
-class Person(PersonSummary):
+class Person(PersonSummary, Tagged):
     consent: Consent
     badges: list[str]
     groups: list[Named]
@@ -108,15 +109,14 @@ class Export(BaseModel):
 
 @router.post("/people", status_code=201, responses=documented(404, 409), openapi_extra=ENROLLERS)
 def create_person(
-    site: CurrentSite, caller: CurrentCaller, ids: CreatedIds, body: NewPerson
+    site: CurrentSite, caller: CurrentCaller, ids: CreatedIds, response: Response, body: NewPerson
 ) -> Person:
     fields = body.model_dump(exclude={"consent"})
     with site.action(caller) as action:
-        return Person.of(
-            people.create(
-                action, person_id=ids.of("person"), consent_method=body.consent.method, **fields
-            )
+        row = people.create(
+            action, person_id=ids.of("person"), consent_method=body.consent.method, **fields
         )
+        return Person.of(rows.as_stored(action.session, row)).with_header(response)
 
 
 @router.get("/people", openapi_extra=READERS)
@@ -129,35 +129,50 @@ def list_people(site: CurrentSite, query: Annotated[PeopleQuery, Query()]) -> Pe
 
 
 @router.get("/people/{person_id}", responses=documented(404), openapi_extra=READERS)
-def get_person(site: CurrentSite, person_id: UUID) -> Person:
+def get_person(site: CurrentSite, person_id: UUID, response: Response) -> Person:
     with site.snapshot() as session:
-        return Person.of(rows.get(session, PersonRow, person_id))
+        return Person.of(rows.get(session, PersonRow, person_id)).with_header(response)
 
 
-@router.patch("/people/{person_id}", responses=documented(404, 409), openapi_extra=ENROLLERS)
+@router.patch("/people/{person_id}", responses=documented(404, 409, 412), openapi_extra=ENROLLERS)
 def change_person(
-    site: CurrentSite, caller: CurrentCaller, person_id: UUID, body: PersonChange
+    site: CurrentSite,
+    caller: CurrentCaller,
+    person_id: UUID,
+    body: PersonChange,
+    response: Response,
+    if_match: IfMatch = None,
 ) -> Person:
-    """Only an admin lifts a suspension."""
-    if body.active:
-        caller.require(Role.ADMIN)
+    """Only an admin lifts a suspension, or turns somebody into a visitor."""
     with site.action(caller, gallery=body.external_id is not None) as action:
-        return Person.of(people.update(action, person_id, **body.changes()))
+        _check_unchanged(action, person_id, if_match)
+        row = people.update(action, person_id, **body.changes())
+        return Person.of(rows.as_stored(action.session, row)).with_header(response)
 
 
-@router.delete("/people/{person_id}", status_code=204, responses=documented(404))
-def erase_person(site: CurrentSite, caller: CurrentCaller, person_id: UUID) -> None:
+@router.delete("/people/{person_id}", status_code=204, responses=documented(404, 412))
+def erase_person(
+    site: CurrentSite, caller: CurrentCaller, person_id: UUID, if_match: IfMatch = None
+) -> None:
     """Erase the person with their badges, regions and templates."""
     with site.action(caller, gallery=True) as action:
+        _check_unchanged(action, person_id, if_match)
         privacy.erase(action, person_id)
 
 
-@router.put("/people/{person_id}/consent", responses=documented(404), openapi_extra=ENROLLERS)
+@router.put("/people/{person_id}/consent", responses=documented(404, 412), openapi_extra=ENROLLERS)
 def give_consent(
-    site: CurrentSite, caller: CurrentCaller, person_id: UUID, body: NewConsent
+    site: CurrentSite,
+    caller: CurrentCaller,
+    person_id: UUID,
+    body: NewConsent,
+    response: Response,
+    if_match: IfMatch = None,
 ) -> Person:
     with site.action(caller) as action:
-        return Person.of(privacy.give_consent(action, person_id, body.method))
+        _check_unchanged(action, person_id, if_match)
+        row = privacy.give_consent(action, person_id, body.method)
+        return Person.of(rows.as_stored(action.session, row)).with_header(response)
 
 
 @router.delete(
@@ -185,6 +200,11 @@ def export_person(site: CurrentSite, caller: CurrentCaller, person_id: UUID) -> 
     with site.action(caller) as action:
         action.record(Event.PERSON_EXPORTED, person=person_id)
     return export
+
+
+def _check_unchanged(action: Action, person_id: UUID, if_match: str | None) -> None:
+    if if_match is not None:
+        Person.of(rows.get(action.session, PersonRow, person_id)).must_match(if_match)
 
 
 def _after(cursor: str) -> str:

@@ -24,6 +24,7 @@ EXAMPLES = {
     403: ("forbidden", "The key's role, or its door's mode, does not allow this."),
     404: ("person_not_found", "Something that the request names does not exist."),
     409: ("external_id_taken", "The request conflicts with what is stored."),
+    412: ("precondition_failed", "It has changed since the `If-Match` tag was given."),
     413: ("request_too_large", "The request is past a limit on size."),
     422: ("invalid_request", "A field is wrong, or a photo cannot be used."),
     429: ("too_many_attempts", "Too many attempts have failed. Heed Retry-After."),

@@ -1,5 +1,6 @@
 """A person's samples."""
 
+import hashlib
 from datetime import datetime
 from typing import Annotated
 from uuid import UUID
@@ -48,7 +49,9 @@ def add_samples(
 ) -> Samples:
     """Enrol all of the photos, or none of them."""
     photos = form.photos()
-    new = [ids.of(person_id, number) for number in range(len(photos))]
+    # Other photos are another request, even under a key that was used before.
+    contents = [hashlib.sha256(photo.data).hexdigest() for photo in photos]
+    new = [ids.of(person_id, contents, number) for number in range(len(photos))]
     added = enrolment.enrol(
         models, caller, person_id, photos, new, hand=form.hand, override=form.override
     )

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shlex
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -27,53 +28,70 @@ def import_people(
     dates: Annotated[
         Literal["dmy", "mdy"] | None, Option(help="For dates like 01/02/2030.")
     ] = None,
+    column: Annotated[
+        list[str] | None, Option(help="What a heading means: 'Left on=valid_until', 'Born=ignore'.")
+    ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Check all, and store nothing.")] = False,
     report: Annotated[Path | None, Option(dir_okay=False, help="Write refusals as CSV.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
     data_dir: DataDir = None,
 ) -> None:
     """Enrol many people. Run it again to resume. It exits with 3 if anything was refused."""
+    if any("=" not in pair for pair in column or []):
+        raise typer.BadParameter("Write HEADING=MEANING.", param_hint="--column")
+    mapping = {pair.rpartition("=")[0]: pair.rpartition("=")[2].strip() for pair in column or []}
     with models_in(data_dir) as models:
-        from tqdm import tqdm
-
         from app.biometrics.region import Modality
+        from app.progress import progress_bar
         from app.services import overview
         from app.services.callers import SHELL
         from app.services.importing import plans
+        from app.services.importing.columns import UnmappedColumns
         from app.services.importing.importer import Importer
 
         with models.site.snapshot() as session:
             zone = overview.policy(session).time_zone
         kind = Modality(modality) if modality else None
-        choices = plans.Choices(consent, kind, encoding, dates, zone)
+        choices = plans.Choices(consent, kind, encoding, dates, zone, mapping)
         if source.is_dir():
             files = [file for top in source.iterdir() for file in (top, *top.rglob("*"))]
             paths = [file.relative_to(source).as_posix() for file in files if not file.is_dir()]
             folder, plan = source, plans.from_folder(paths, choices)
         else:
-            folder, plan = source.parent, plans.from_table(source.read_bytes(), choices)
+            try:
+                folder, plan = source.parent, plans.from_table(source.read_bytes(), choices)
+            except UnmappedColumns as error:
+                example = shlex.quote(f"{error.extras['columns'][0]}=ignore")
+                error.detail += f" For example: --column {example}"
+                raise
 
-        def read(photo: "Source") -> bytes:
+        def read(photo: Source) -> bytes:
             try:
                 return (folder / photo.path).read_bytes()
             except (OSError, ValueError) as error:
                 raise NotFound("photo_not_found", f"The file cannot be read: {error}.") from error
 
         counts = Counter(created=0, existing=0, refused=len(plan.refusals), samples_added=0)
-        refusals = plan.refusals
+        refusals, limited = plan.refusals, []
         models.fork()
         results = Importer(models, SHELL, cropped=cropped, dry_run=dry_run).run(plan.entries, read)
-        for result in tqdm(results, total=len(plan.entries), unit=" people", disable=None):
-            counts.update({result.person: 1, "samples_added": result.samples_added})
-            refusals += result.refusals
+        with progress_bar("People", len(plan.entries)) as advance:
+            for entry, result in zip(plan.entries, results, strict=True):
+                counts.update({result.person: 1, "samples_added": result.samples_added})
+                refusals += result.refusals
+                limited += [entry.external_id] * result.limited
+                advance(1)
 
     if as_json:
         listed = [one.model_dump() for one in refusals]
-        print(json.dumps({**counts, "ignored_columns": plan.ignored_columns, "refusals": listed}))
+        lists = {"limited": limited, "ignored_columns": plan.ignored_columns, "refusals": listed}
+        print(json.dumps({**counts, **lists}))
     else:
         for one in refusals:
             where = filter(None, (one.line and f"line {one.line}", one.external_id, one.photo))
             print(f"Refused {', '.join(map(str, where))}: {one.detail} ({one.code})")
+        if limited:
+            print(f"Ended or shortened the access of: {', '.join(limited)}.")
         if plan.ignored_columns:
             print(f"Ignored the columns: {', '.join(plan.ignored_columns)}.")
         summary = "{created} people added, {existing} there already, {refused} refused; "
@@ -84,7 +102,7 @@ def import_people(
     raise typer.Exit(3 if refusals else 0)
 
 
-def _write(report: Path, refusals: list["Refusal"]) -> None:
+def _write(report: Path, refusals: list[Refusal]) -> None:
     from app.services.importing.entries import Refusal
     from app.text import spreadsheet_text
 

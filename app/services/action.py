@@ -9,6 +9,7 @@ from typing import Any
 from uuid import UUID
 
 from pydantic_core import to_jsonable_python
+from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
 from app.services.callers import Caller
@@ -114,3 +115,9 @@ class Action(Journal):
         row = RevocationRow(seq=self.turn.seq, kind=table.__tablename__, subject=subject)
         row.other, row.changes = str(other) if other else None, to_jsonable_python(changes) or None
         self.session.add(row)
+
+    def was_deleted(self, missing_id: UUID) -> bool:
+        """Whether a row that is not there once had this id."""
+        return (
+            self.session.scalar(select(exists().where(RevocationRow.subject == missing_id))) is True
+        )

@@ -54,5 +54,9 @@ class Caller:
             detail = f"This needs the key of: {', '.join(roles)}. Yours is for: {self.role}."
             raise Forbidden("forbidden", detail)
 
+    def require_admin(self, task: str) -> None:
+        if self.role is not Role.ADMIN:
+            raise Forbidden("forbidden", f"Only an admin can {task}.")
+
 
 SHELL = Caller(Role.ADMIN)  # the server itself, or somebody at its command line

@@ -1,6 +1,7 @@
 """Doors, and the groups that may pass them."""
 
 from collections.abc import Collection
+from datetime import timedelta
 from typing import Any
 from uuid import UUID, uuid4
 
@@ -13,10 +14,19 @@ from app.services.action import Action, Event
 from app.services.callers import Role
 from app.store.tables import DoorRow, GroupDoorRow, GroupRow, KeyRow
 
+RETRY_WINDOW = timedelta(minutes=5)
+
 
 def create(action: Action, door_id: UUID | None = None, **fields: Any) -> tuple[DoorRow, str]:
-    """A repeat with the same `door_id` gives that door a new key, since the first was lost."""
-    if not (door_id and (door := action.session.get(DoorRow, door_id))):
+    """A retry with the same `door_id` gives that door a new key, since the first was lost."""
+    if door_id and (door := action.session.get(DoorRow, door_id)):
+        if any(getattr(door, name) != value for name, value in fields.items()):
+            raise rows.KeyReused("another door")
+        if door.last_seen_at or action.turn.now - door.created_at > RETRY_WINDOW:
+            raise rows.KeyReused("a door whose key may be in use")
+    elif door_id and action.was_deleted(door_id):
+        raise rows.KeyReused("a door that has been deleted")
+    else:
         door = DoorRow(id=door_id or uuid4(), **fields)
         rows.save(action.session, door)
         action.record(Event.DOOR_CREATED, door=door.id, **_unnamed(fields))

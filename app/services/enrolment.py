@@ -77,6 +77,8 @@ def enrol(
         prepared = models.workers.run(prepare, photos, ids, hand)
     # Under the lock, or two enrolments of one palm could each miss the other.
     with models.site.action(caller, gallery=True, long=True) as action:
+        if any(map(action.was_deleted, ids)):
+            raise rows.KeyReused("a sample that has been erased")
         if earlier := action.session.scalars(select(SampleRow).where(SampleRow.id.in_(ids))).all():
             return sorted(earlier, key=lambda sample: ids.index(sample.id))
         person = rows.get(action.session, PersonRow, person_id)
@@ -150,7 +152,7 @@ def contradiction(
     own = [(side, kept[sample_id, person_id]) for sample_id, side in hands.items()]
 
     def fits(one: Template, known: Sequence[Template]) -> bool:
-        return bool(known) and pipeline.compare_each(one, known).max() >= calibration.contradiction
+        return bool(known and pipeline.compare_each(one, known).max() >= calibration.contradiction)
 
     every = [one for _, one in own]
     same = [one for side, one in own if hand and side == hand]

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session, selectinload
 from app.errors import InvalidRequest
 from app.services import rows
 from app.services.action import Action, Event
+from app.services.callers import Caller, Role
 from app.store.direct import Driver
 from app.store.tables import BadgeRow, GroupRow, MembershipRow, PersonRow
 
@@ -28,10 +29,10 @@ def create(
     """`person_id` makes a repeat harmless: it returns the person whom the first call made."""
     if person_id and (person := action.session.get(PersonRow, person_id)):
         if person.external_id != fields["external_id"]:
-            raise InvalidRequest(
-                "idempotency_key_reused", "That Idempotency-Key made another person."
-            )
+            raise rows.KeyReused("another person")
         return person
+    if person_id and action.was_deleted(person_id):
+        raise rows.KeyReused("somebody who has been erased")
     joined = rows.get_all(action.session, GroupRow, groups)
     person = PersonRow(id=person_id or uuid4(), consent_method=consent_method, **fields)
     person.badges, person.groups = [BadgeRow(code=code) for code in sorted(set(badges))], joined
@@ -51,6 +52,7 @@ def update(
 ) -> PersonRow:
     """A change of `external_id` needs the gallery's lock, as it blocks adding rows of theirs."""
     person = rows.get(action.session, PersonRow, person_id)
+    _check_role(action.caller, person, fields)
     joined = person.groups if groups is None else rows.get_all(action.session, GroupRow, groups)
     held = {badge.code: badge for badge in person.badges}
     codes = set(held if badges is None else badges)
@@ -67,11 +69,27 @@ def update(
         person.groups, facts["groups"] = joined, [group.id for group in joined]
     changed = rows.assign(person, fields)
     if limits := {name: changed[name] for name in LIMITS if name in changed}:
-        action.revoke(PersonRow, person_id, **limits)
+        if "valid_until" in limits:  # only an admin may erase, so only their date may lie back
+            is_admin = action.caller.role is Role.ADMIN
+            person.retained_from = None if is_admin else action.turn.now
+        action.revoke(PersonRow, person_id, **limits, retained_from=person.retained_from)
     _save(action.session, person)
     if changed or facts:
         action.record(Event.PERSON_CHANGED, person=person_id, fields=[*changed], **limits, **facts)
     return person
+
+
+def _check_role(caller: Caller, person: PersonRow, fields: dict[str, Any]) -> None:
+    """Only an admin erases somebody or lifts a suspension, whether directly or not."""
+    changed = {name for name, value in fields.items() if getattr(person, name) != value}
+    if fields.get("active"):
+        caller.require_admin("lift a suspension")
+    if "visitor" in changed and fields["visitor"]:
+        caller.require_admin("turn somebody into a visitor, because visitors are erased later")
+    if not person.active and "external_id" in changed:
+        caller.require_admin("change the id of somebody who is suspended")
+    if not person.active and person.visitor and "valid_until" in changed:
+        caller.require_admin("change when a suspended visitor is erased")
 
 
 def claimed(

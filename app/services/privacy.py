@@ -34,7 +34,7 @@ def give_consent(action: Action, person_id: UUID, method: str) -> PersonRow:
 
 def withdraw_consent(action: Action, person_id: UUID) -> None:
     """Erase the samples, and allow no new ones. The person's record and badges stay."""
-    person = rows.get(action.session, PersonRow, person_id)
+    person = _whose_samples_may_go(action, person_id)
     theirs = delete(SampleRow).filter_by(person_id=person_id).returning(SampleRow.id)
     for sample_id in (erased := action.session.scalars(theirs).all()):
         action.revoke(SampleRow, sample_id)
@@ -60,9 +60,19 @@ def sample_of(session: Session, person_id: UUID, sample_id: UUID) -> SampleRow:
 
 
 def erase_sample(action: Action, person_id: UUID, sample_id: UUID) -> None:
-    action.session.delete(sample_of(action.session, person_id, sample_id))
+    sample = sample_of(action.session, person_id, sample_id)
+    _whose_samples_may_go(action, person_id)
+    action.session.delete(sample)
     action.revoke(SampleRow, sample_id)
     action.record(Event.SAMPLE_ERASED, person=person_id, sample=sample_id)
+
+
+def _whose_samples_may_go(action: Action, person_id: UUID) -> PersonRow:
+    """A suspended person's samples are what stops them from being enrolled as somebody new."""
+    person = rows.get(action.session, PersonRow, person_id)
+    if not person.active:
+        action.caller.require_admin("erase the samples of somebody who is suspended")
+    return person
 
 
 def apply_retention(site: Site) -> None:
@@ -71,8 +81,9 @@ def apply_retention(site: Site) -> None:
         policy, now = session.get_one(SiteRow, 1), session.execute(select(func.now())).scalar_one()
         oldest = now - timedelta(policy.event_retention_days)
         gone = now - timedelta(policy.visitor_retention_days)
+    ended = func.coalesce(PersonRow.valid_until, PersonRow.created_at)
     due = select(PersonRow.id).where(
-        PersonRow.visitor, func.coalesce(PersonRow.valid_until, PersonRow.created_at) < gone
+        PersonRow.visitor, func.greatest(ended, PersonRow.retained_from) < gone
     )
     more = True
     while more:  # in small steps, since doors wait for each

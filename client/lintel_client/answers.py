@@ -29,6 +29,7 @@ class Person(PersonSummary):
     visitor: bool
     valid_from: str | None
     valid_until: str | None
+    etag: str
 
 
 class Candidate(TypedDict):

@@ -74,8 +74,10 @@ class Lintel:
     def find_person(self, external_id: str) -> Person | None:
         return next(self.pages("/v1/people", external_id=external_id), None)
 
-    def change_person(self, person_id: str, **changes: Any) -> Person:
-        return cast(Person, self.call("PATCH", _person(person_id), json=changes))
+    def change_person(self, person_id: str, *, etag: str | None = None, **changes: Any) -> Person:
+        """With the `etag` of your copy, it is refused if the person has changed since."""
+        headers = {"If-Match": etag} if etag else {}
+        return cast(Person, self.call("PATCH", _person(person_id), json=changes, headers=headers))
 
     def erase_person(self, person_id: str) -> None:
         self.call("DELETE", _person(person_id))

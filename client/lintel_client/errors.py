@@ -39,7 +39,14 @@ class Unavailable(LintelError):
     """No answer came, or the server is busy. A door stays shut."""
 
 
-BY_STATUS = {401: NotAllowed, 403: NotAllowed, 404: NotFound, 409: Conflict, 429: TooManyAttempts}
+BY_STATUS = {
+    401: NotAllowed,
+    403: NotAllowed,
+    404: NotFound,
+    409: Conflict,
+    412: Conflict,
+    429: TooManyAttempts,
+}
 
 
 def error_of(response: httpx.Response) -> LintelError:

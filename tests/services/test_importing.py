@@ -7,6 +7,7 @@ from app.errors import LintelError, NotFound
 from app.services.callers import SHELL
 from app.services.importing import plans
 from app.services.importing.importer import Importer
+from tests.client import problem
 from tests.photos import encode, palm
 
 CHOICES = plans.Choices(consent="written", time_zone="Europe/Paris")
@@ -151,7 +152,7 @@ def test_an_enroller_imports_a_folder_over_http(client):
     data = {"entry": json.dumps(plan["entries"][0]), "cropped": True}
     form = {"files": {"photos": encode(palm(1))}, "data": data}
     result = client.http.post("/v1/import/person", headers=headers, **form).json()
-    assert result == {"person": "created", "samples_added": 1, "refusals": []}
+    assert result == {"person": "created", "limited": False, "samples_added": 1, "refusals": []}
     assert client.ok("GET", "people")["items"][0]["samples"][0]["hand"] == "left"
 
 
@@ -163,3 +164,36 @@ def test_the_order_of_a_date_is_taken_from_the_table_where_that_shows_it():
 
 def test_an_end_in_the_year_9999_is_no_end():
     assert entries(CLEAN.replace("2030", "9999").encode())[0]["valid_until"] is None
+
+
+def test_a_sheet_ends_access_of_people_who_are_there_and_never_extends_it(client):
+    client.ok("PATCH", "site", time_zone="Europe/Paris")
+    door = client.door(everyone=True)[1]
+    run(client, b"id,name,palm\ne1,One,1\ne2,Two,2\n")
+    sheet = "id,name,Leaving date,Status,palm\ne1,One,{},,\ne2,Two,,{},\ne3,Three,,Terminated,3\n"
+    for shot, cells in enumerate([("2020-06-30", "Terminated"), ("2099-01-01", "Active")], 1):
+        run(client, sheet.format(*cells).encode())
+        reasons = [door.access(palm=[palm(number, shot + 4)]) for number in (1, 2, 3)]
+        assert reasons == ["expired", "no_match", "no_match"]
+
+
+def test_a_sheet_moves_a_start_later_and_ends_somebody_who_never_began(client):
+    run(client, b"id,name\ne1,One")
+    run(client, b"id,name,Start date\ne1,One,2098-01-01")
+    assert client.ok("GET", "people")["items"][0]["valid_from"].startswith("2097-12-31")
+    assert run(client, b"id,name,End date\ne1,One,2020-01-01") == [("existing", 0)]
+    assert client.ok("GET", "people")["items"][0]["valid_until"].startswith("2020-01-01")
+
+
+def test_over_http_an_unknown_date_waits_for_its_meaning_and_consent_is_checked(client):
+    def plan(**columns):
+        data = {"consent": "written", "columns": json.dumps(columns)}
+        table = b"id,name,Gone,Born\ne1,One,2020-01-01T12:00Z,1980-01-01"
+        return client.http.post("/v1/import/plan", files={"table": table}, data=data)
+
+    assert problem(plan()) == (422, "unmapped_columns")
+    assert plan(Gone="valid_until").json()["columns"] == ["Born"]
+    (entry,) = plan(Gone="valid_until", Born="ignore").json()["entries"]
+    assert entry["valid_until"] == "2020-01-01T12:00:00Z"
+    refusing = {"entry": (None, json.dumps(entry | {"consent": "Opted out"}))}
+    assert "Opted out" in client.http.post("/v1/import/person", files=refusing).json()["detail"]

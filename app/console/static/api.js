@@ -26,9 +26,10 @@ export async function send(method, path, body, headers = {}) {
   return answer;
 }
 
-export async function api(method, path, body) {
+/** With the `etag` of what the page shows, the call is refused if that has changed since. */
+export async function api(method, path, body, etag) {
   try {
-    return await send(method, `v1/${path}`, body, { "x-csrf-token": me.csrf_token });
+    return await send(method, `v1/${path}`, body, { "x-csrf-token": me.csrf_token, ...(etag && { "if-match": etag }) });
   } catch (problem) {
     if (problem.status === 401) dispatchEvent(new Event("signed-out"));
     throw problem;

@@ -1,11 +1,12 @@
 """What an import asks for, person by person, and what became of it."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from app.biometrics.region import Modality
 from app.services.enrolment import Hand
+from app.services.importing.consent import checked_consent
 from app.text import Moment, Text
 
 
@@ -21,9 +22,10 @@ class Entry(BaseModel):
     line: int | None = Field(default=None, description="In the table.")
     external_id: Text
     name: Text
-    consent: Text
+    consent: Annotated[Text, AfterValidator(checked_consent)]
     badges: list[Text] = Field(default=[], max_length=20)
     groups: list[Text] = Field(default=[], max_length=100, description="By name.")
+    active: bool = Field(default=True, description="False suspends. True lifts no suspension.")
     visitor: bool = False
     valid_from: Moment | None = None
     valid_until: Moment | None = None
@@ -46,5 +48,6 @@ class Plan(BaseModel):
 
 class Result(BaseModel):
     person: Literal["created", "existing", "refused"]
+    limited: bool = Field(default=False, description="Their access was ended or shortened.")
     samples_added: int = 0
     refusals: list[Refusal] = []

@@ -5,6 +5,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
 from uuid import UUID
 
 from sqlalchemy import select
@@ -101,9 +103,9 @@ class Importer:
                 own = [
                     one for one in ready.photos if self._is_nobody_elses(action, known, ready, *one)
                 ]
-                person, created = self._person(action, ready.entry, known)
+                person, limits = self._person(action, ready.entry, known)
                 added = [one for one in own if self._added(action, person, ready, *one)]
-                if created and ready.entry.photos and not added:
+                if person.id != known and ready.entry.photos and not added:
                     raise InvalidRequest("no_usable_photo", "None of their photos could be used.")
                 if added:
                     enrolment.record(action, person.id, [one for _, one in added], imported=True)
@@ -117,11 +119,20 @@ class Importer:
                 raise
             ready.refuse(error)
             return Result(person="refused", refusals=ready.refusals)
-        state = "created" if created else "existing"
-        return Result(person=state, samples_added=len(added), refusals=ready.refusals)
+        return Result(
+            person="existing" if person.id == known else "created",
+            limited=bool(limits),
+            samples_added=len(added),
+            refusals=ready.refusals,
+        )
 
-    def _person(self, action: Action, entry: Entry, known: UUID | None) -> tuple[PersonRow, bool]:
-        """An import adds. It changes nothing else, and brings back nothing that was revoked."""
+    def _person(
+        self, action: Action, entry: Entry, known: UUID | None
+    ) -> tuple[PersonRow, dict[str, Any]]:
+        """An import adds, and ends access. It brings back nothing that was revoked.
+
+        Returns the person, and the limits that became stricter.
+        """
         session, digest = action.session, action.turn.secrets.digest
         groups = {}
         if entry.groups:
@@ -140,7 +151,7 @@ class Importer:
             made = people.create(
                 action, consent_method=entry.consent, groups=groups.values(), **fields
             )
-            return made, True
+            return made, {}
         if entry.name not in (person.name, entry.external_id):
             raise Conflict("name_differs", "Somebody with another name already has this id.")
 
@@ -151,7 +162,8 @@ class Importer:
         badges += [code for code in entry.badges if fresh(BadgeRow, digest(code))]
         joined = [one.id for one in person.groups]
         joined += [one for one in groups.values() if fresh(MembershipRow, one)]
-        return people.update(action, person.id, badges=badges, groups=joined), False
+        limits = _stricter_limits(entry, person, action.turn.now)
+        return people.update(action, person.id, badges=badges, groups=joined, **limits), limits
 
     def _is_nobody_elses(
         self, action: Action, person_id: UUID | None, ready: _Ready, source: Source, one: Prepared
@@ -180,6 +192,20 @@ class Importer:
             ready.refuse(error, source)
             return False
         return True
+
+
+def _stricter_limits(entry: Entry, person: PersonRow, now: datetime) -> dict[str, Any]:
+    limits: dict[str, Any] = {}
+    if person.active and not entry.active:
+        limits["active"] = False
+    start = person.valid_from
+    if entry.valid_from and entry.valid_from > max(now, start or now):
+        start = limits["valid_from"] = entry.valid_from
+    if entry.valid_until and (not person.valid_until or entry.valid_until < person.valid_until):
+        limits["valid_until"] = entry.valid_until
+        if start and start >= entry.valid_until and entry.valid_until <= now:
+            limits["valid_from"] = None  # they left before they began
+    return limits
 
 
 def _revoked(action: Action, table: type[Base], **which: object) -> bool:

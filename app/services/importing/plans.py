@@ -2,21 +2,21 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import PurePosixPath
-from typing import Any, Literal
-from zoneinfo import ZoneInfo
+from typing import Any
 
-from dateutil import parser
 from pydantic import ValidationError
 
 from app.biometrics.region import Modality
 from app.errors import InvalidRequest
 from app.evaluation.protocol import is_photo
 from app.services.enrolment import Hand
-from app.services.importing import table
+from app.services.importing import dates, statuses, table
+from app.services.importing.consent import checked_consent
+from app.services.importing.dates import DateOrder
 from app.services.importing.entries import Entry, Plan, Refusal, Source
 
 KINDS: dict[str, tuple[Modality, Hand | None]] = {
@@ -30,8 +30,6 @@ KINDS: dict[str, tuple[Modality, Hand | None]] = {
 # What a spreadsheet makes of a long number, or of a whole one in a column of decimals.
 MANGLED = re.compile(r"\d[.,]?\d*E\+\d+|\d+[.,]0+|\d{1,3}(,\d{3})+|#[A-Z/0]+[!?]?", re.IGNORECASE)
 NOTHING = {"n/a", "#n/a", "na", "null", "none", "nan", "-", "\u2013", "\u2014"}
-NO_CONSENT = {"no", "n", "false", "0", "refused", "declined", "withdrawn", "pending"}
-NEVER = 9999  # the year in which HR systems end what has no end
 NEEDS_MODALITY = "Say whether the photos are palms or faces: give the modality."
 
 
@@ -40,20 +38,32 @@ class Choices:
     consent: str | None = None  # for people whose row gives none
     modality: Modality | None = None  # for photos whose column or folder does not say
     encoding: str = "utf-8"
-    dates: Literal["dmy", "mdy"] | None = None
+    dates: DateOrder | None = None
     time_zone: str | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)  # what headings mean
+
+    def __post_init__(self) -> None:
+        if self.consent:
+            try:
+                checked_consent(self.consent)
+            except ValueError as error:
+                raise InvalidRequest("consent_needed", str(error)) from error
 
 
 def from_table(data: bytes, choices: Choices) -> Plan:
-    """Rows with the same id are one person, with the photos, badges and groups of all."""
-    rows, ignored = table.read(data, choices.encoding)
+    """Rows with the same id are one person, with the photos, badges and groups of all.
+
+    If one of them is refused, so is the person: it may be the row that ends their access.
+    """
+    rows, ignored = table.read(data, choices.encoding, choices.columns)
     if not rows:
         raise table.BadTable("There is no row under the headings.")
     if not choices.modality and any("photo" in row.cells for row in rows):
         raise table.BadTable(NEEDS_MODALITY)
     if not (choices.consent or any("consent" in row.cells for row in rows)):
         raise InvalidRequest("consent_needed", "Say how they agreed, or add a `consent` column.")
-    choices = replace(choices, dates=choices.dates or _order_of_dates(rows))
+    dated = (row.cells.get(name, []) for row in rows for name in ("valid_from", "valid_until"))
+    choices = replace(choices, dates=choices.dates or dates.order_of(chain(*dated)))
     people: dict[str, Entry] = {}
     plan = Plan(ignored_columns=ignored)
     for row in rows:
@@ -67,7 +77,9 @@ def from_table(data: bytes, choices: Choices) -> Plan:
             plan.refusals.append(
                 _refusal(row.line, "".join(row.cells.get("external_id", [])), error)
             )
-    return plan.model_copy(update={"entries": list(people.values())})
+    refused = {refusal.external_id for refusal in plan.refusals}
+    plan.entries = [entry for entry in people.values() if entry.external_id not in refused]
+    return plan
 
 
 def from_folder(paths: Iterable[str], choices: Choices) -> Plan:
@@ -112,8 +124,6 @@ def _entry(row: table.Row, choices: Choices) -> Entry:
     for code in (one("external_id"), *many("badges")):
         if MANGLED.fullmatch(code):
             raise ValueError(f"A spreadsheet has turned an id into {code}. Format it as text.")
-    if one("consent").casefold() in NO_CONSENT | NOTHING:
-        raise ValueError(f"The consent is {one('consent')!r}.")
     fields: dict[str, Any] = {
         "line": row.line,
         "external_id": one("external_id"),
@@ -121,9 +131,6 @@ def _entry(row: table.Row, choices: Choices) -> Entry:
         "consent": one("consent") or choices.consent or "",
         "badges": many("badges"),
         "groups": many("groups"),
-        "visitor": "".join(many("visitor")) or False,
-        "valid_from": _moment("".join(many("valid_from")), choices, days_later=0),
-        "valid_until": _moment("".join(many("valid_until")), choices, days_later=1),
         "photos": [
             _source(
                 path.replace("\\", "/"), choices.modality or "" if column == "photo" else column
@@ -133,7 +140,29 @@ def _entry(row: table.Row, choices: Choices) -> Entry:
             for path in many(column)
         ],
     }
-    return Entry(**fields)
+    if visitor := "".join(many("visitor")):
+        fields["visitor"] = visitor
+    return Entry(**fields, **_limits(row, choices))
+
+
+def _limits(row: table.Row, choices: Choices) -> dict[str, Any]:
+    """The dates and the status that the row gives. Of several columns, the strictest holds."""
+
+    def filled(column: str) -> list[str]:
+        return [cell for cell in row.cells.get(column, []) if cell.casefold() not in NOTHING]
+
+    limits: dict[str, Any] = {}
+    for cell in filled("valid_from"):
+        limits["valid_from"] = dates.start_of(cell, choices.dates, choices.time_zone)
+    if ends := [
+        dates.end_of(cell, choices.dates, choices.time_zone) for cell in filled("valid_until")
+    ]:
+        limits["valid_until"] = min(filter(None, ends), default=None)
+    if working := [
+        statuses.is_working(name, cell) for name in statuses.COLUMNS for cell in filled(name)
+    ]:
+        limits["active"] = all(working)
+    return limits
 
 
 def _source(path: str, kind: str) -> Source:
@@ -142,58 +171,20 @@ def _source(path: str, kind: str) -> Source:
 
 
 def _merged(first: Entry, second: Entry) -> Entry:
-    ours, theirs = first.model_dump(), second.model_dump(exclude={"line"})
-    for name, value in theirs.items():
+    """An empty cell says nothing. Any two filled cells must agree, unless they hold lists."""
+    fields = first.model_dump(exclude_unset=True)
+    for name, value in second.model_dump(exclude={"line"}, exclude_unset=True).items():
         if isinstance(value, list):
-            ours[name] += [item for item in value if item not in ours[name]]
-        elif value and value != ours[name]:
+            fields[name] += [item for item in value if item not in fields[name]]
+        elif fields.setdefault(name, value) != value:
             raise ValueError(f"Line {first.line} has the same id, with another {name}.")
-    return Entry(**ours)
-
-
-def _order_of_dates(rows: list[table.Row]) -> Literal["dmy", "mdy"] | None:
-    """Where the table shows it: by a day past the 12th, or by dots, which follow the day."""
-    cells = (
-        one
-        for row in rows
-        for name in ("valid_from", "valid_until")
-        for one in row.cells.get(name, [])
-    )
-    starts = [found for cell in cells if (found := re.match(r"(\d\d?)([./-])(\d\d?)\2", cell))]
-    day_first = any(int(one[1]) > 12 or one[2] == "." for one in starts)
-    month_first = any(int(one[3]) > 12 for one in starts)
-    return None if day_first == month_first else "dmy" if day_first else "mdy"
-
-
-def _moment(text: str, choices: Choices, days_later: int) -> datetime | None:
-    """A bare date is the start of that day, or of one `days_later`, in the site's time zone."""
-    if not text:
-        return None
-    orders = [choices.dates == "dmy"] if choices.dates else [False, True]
-    if re.match(r"\d{4}", text):
-        orders = [False]
-    try:  # read against two far-apart defaults, a date that lacks a part comes out as two
-        readings = {
-            parser.parse(text, default=default, dayfirst=day_first)
-            for day_first in orders
-            for default in (datetime(2001, 1, 1), datetime(2104, 3, 3))
-        }
-    except (ValueError, OverflowError) as error:
-        raise ValueError(f"{text!r} is no date. Write it as 2030-12-31.") from error
-    if len(readings) > 1:
-        raise ValueError(f"{text!r} may be several dates. Write 2030-12-31, or give dmy or mdy.")
-    (moment,) = readings
-    if moment.year == NEVER and days_later:
-        return None
-    if not (moment.tzinfo or choices.time_zone):
-        raise ValueError("Dates need the site's time_zone. Set that first.")
-    moment += timedelta(0 if ":" in text else days_later)
-    return moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(choices.time_zone or ""))
+    return Entry(**fields)
 
 
 def _refusal(line: int | None, external_id: str, error: ValueError) -> Refusal:
     detail = str(error)
     if isinstance(error, ValidationError):
-        detail = "; ".join(f"{fault['loc'][0]}: {fault['msg']}" for fault in error.errors())
+        faults = (f"{fault['loc'][0]}: {fault['msg']}" for fault in error.errors())
+        detail = "; ".join(faults).replace("consent: Value error, ", "")
     printable = external_id.encode(errors="replace").decode()
     return Refusal(line=line, external_id=printable, code="bad_row", detail=detail)

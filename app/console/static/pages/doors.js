@@ -20,7 +20,7 @@ async function editDoor(door) {
   let saved;
   async function save(data) {
     const body = { name: data.get("name"), mode: data.get("mode"), risk: Number(data.get("risk")) || null, everyone: data.has("everyone"), mirrored: data.has("mirrored") };
-    saved = await (door ? api("PATCH", `doors/${door.id}`, body) : api("POST", "doors", body));
+    saved = await (door ? api("PATCH", `doors/${door.id}`, body, door.etag) : api("POST", "doors", body));
   }
   if (!(await ask(door ? "Change the door" : "Add a door", fields, "Save", save))) return;
   if (saved.key) await showKey(saved);
@@ -50,7 +50,7 @@ async function editGroup(doors, site, group) {
     const week = periods.map((_, n) => ({ days: data.getAll(`days${n}`), start: data.get(`start${n}`), end: data.get(`end${n}`) }));
     const body = { name: data.get("name"), doors: data.getAll("doors"), hours: data.has("always") ? null : week.filter((one) => one.days.length) };
     if (body.hours && !site.time_zone) await api("PATCH", "site", { time_zone: zone });
-    await (group ? api("PATCH", `groups/${group.id}`, body) : api("POST", "groups", body));
+    await (group ? api("PATCH", `groups/${group.id}`, body, group.etag) : api("POST", "groups", body));
   }
   if (await ask(group ? "Change the group" : "Add a group", fields, "Save", save)) refresh();
 }

@@ -38,7 +38,7 @@ function details(person, groups) {
   // Only what was edited is sent, so that nobody else's change is undone and no value is rounded.
   async function save(data) {
     const edited = Object.entries(detailsOf(data)).filter(([name, value]) => String(value) !== String(shown[name]));
-    await api("PATCH", `people/${person.id}`, Object.fromEntries(edited));
+    await api("PATCH", `people/${person.id}`, Object.fromEntries(edited), person.etag);
     refresh();
   }
   const element = form(fields, "Save", save);
@@ -53,8 +53,8 @@ function sample(path, one) {
   return h("figure", {}, h("img", { src: `v1/${path}/samples/${one.id}/image`, alt: `${name} sample` }), h("small", {}, name), erase);
 }
 
-function consent(path, { method, recorded_at, withdrawn_at }) {
-  const give = (data) => api("PUT", `${path}/consent`, { method: data.get("method") });
+function consent(path, { consent: { method, recorded_at, withdrawn_at }, etag }) {
+  const give = (data) => api("PUT", `${path}/consent`, { method: data.get("method") }, etag);
   const action = withdrawn_at
     ? button("Record consent", async () => (await ask("Record consent", consentField(), "Record", give)) && refresh())
     : confirmed("Withdraw", "Withdraw consent?", "All of their samples are erased at once.", () => api("DELETE", `${path}/consent`));
@@ -65,7 +65,8 @@ function consent(path, { method, recorded_at, withdrawn_at }) {
 export default async function person({ id }) {
   const path = `people/${id}`;
   const [found, groups] = await Promise.all([get(path), list("groups")]);
-  const setActive = (active) => () => api("PATCH", path, { active });
+  // A suspension always goes through. Letting somebody in again needs an up-to-date page.
+  const setActive = (active) => () => api("PATCH", path, { active }, active && found.etag);
   async function erase() {
     await api("DELETE", path);
     location.hash = "#/people";
@@ -84,6 +85,6 @@ export default async function person({ id }) {
   const add = mayEnrol() && !found.consent.withdrawn_at && h("div.row", {}, link(`#/enrol/${id}`, "Add samples", ".button.primary"));
   return [
     heading(found.name, standing(found), mayEnrol() && actions),
-    h("div.columns", {}, card("Details", details(found, groups)), h("div.stack", {}, card("Samples", samples, add), consent(path, found.consent))),
+    h("div.columns", {}, card("Details", details(found, groups)), h("div.stack", {}, card("Samples", samples, add), consent(path, found))),
   ];
 }
