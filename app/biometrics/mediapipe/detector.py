@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,6 +21,7 @@ class Detection:
     side: float
     keypoints: list[Floats]
     prominence: float  # large and central is prominent
+    logit: float  # how sure the network is
 
 
 class Detector:
@@ -35,9 +36,11 @@ class Detector:
             )
         self._anchors = np.concatenate(anchors).view(np.complex64)
 
-    def __call__(self, image: Pixels, zoom: float = 1.0, min_logit: float = 0.0) -> list[Detection]:
-        """Return what is in the image, most prominent first."""
-        window = whole(image, (self._network.side,) * 2, zoom)
+    def __call__(
+        self, image: Pixels, zoom: float = 1.0, min_logit: float = 0.0, angle: float = 0.0
+    ) -> list[Detection]:
+        """Return what is in the image, most prominent first. The view is turned by `angle`."""
+        window = replace(whole(image, (self._network.side,) * 2, zoom), angle=angle)
         boxes, logits = self._network(image, window)
         if not len(kept := (logits[:, 0] > min_logit).nonzero()[0]):
             return []
@@ -53,7 +56,9 @@ class Detector:
             merged, side = shares @ points, float(shares @ sides) * window.step
             centre, _, *keypoints = window.to_image(merged.view(np.float32).reshape(-1, 2))
             prominence = side * math.exp(-abs(merged[0] - middle) / reach)
-            found.append(Detection(centre, side, keypoints, prominence))
+            found.append(
+                Detection(centre, side, keypoints, prominence, float(logits[kept[best], 0]))
+            )
             weights[same] = 0
         return sorted((one for one in found if one.side > 0), key=lambda one: -one.prominence)
 

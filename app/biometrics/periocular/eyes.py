@@ -42,9 +42,14 @@ def cut_band(image: Pixels, eyes: Eyes) -> Region:
     size = round(BAND_WIDTH * unit), round((BAND_ABOVE + BAND_BELOW) * unit)
     centre = eyes.above(eyes.spacing * (BAND_ABOVE - BAND_BELOW) / 2)
     window = Window(centre, eyes.angle, eyes.spacing / unit, size)
-    headroom = float(eyes.above(0)[1]) / eyes.spacing
+    headroom = _distance_to_edge(image, eyes.above(0), eyes.angle - math.pi / 2) / eyes.spacing
     corners = window.from_image(eyes.corners)
     return Region(window.cut(image), unit, corners, headroom, outline=window.outline)
+
+
+def _distance_to_edge(image: Pixels, point: Floats, angle: float) -> float:
+    axes = zip(point.tolist(), (math.cos(angle), math.sin(angle)), image.shape[1::-1], strict=True)
+    return float(min((length * (step > 0) - start) / step for start, step, length in axes if step))
 
 
 def eye_patches(band: Region, margin_px: int = 0) -> Pixels:

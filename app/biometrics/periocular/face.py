@@ -1,9 +1,11 @@
 """Finding the eyes in a photo of a face, masked or not."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,33 +23,79 @@ TIGHT_CROP_ZOOM = 0.55  # the detector misses a face that fills the picture
 FRONTAL = 0.25
 FAINT_LOGIT = -1.5  # a last resort, for large masks; the eyes still have to be confirmed
 
+QUARTER_TURNS = (0.0, math.pi / 2, math.pi, -math.pi / 2)  # each view finds faces within 45° of it
+# Measured on 950 training photos. Inverted, none reached a logit of 1.9, and 1 in 100 an evidence
+# of 3.8 before the bonus. With the bonus, 98% of masked faces stay upright and 87% are turned back.
+SURE_LOGIT, SURE_EVIDENCE, UPRIGHT_BONUS = 2.0, 5.0, 0.8
+MESH_WEIGHT = 0.1  # its logits are ten times the others'
+
 
 @dataclass(frozen=True)
 class Face:
     eyes: Eyes
     yaw: float  # radians away from the camera, to either side
-    sure: bool  # the mesh network vouches for it, which it often will not under a mask
-    rough: bool = False  # placed by the detector alone
+    mesh_logit: float | None  # None for a face that the detector alone has placed
+
+    @property
+    def sure(self) -> bool:
+        """The mesh network vouches for it, which it often will not under a mask."""
+        return self.mesh_logit is not None and self.mesh_logit > 0
+
+
+class Search(NamedTuple):
+    detector: Detector
+    zoom: float
+    min_logit: float
 
 
 class FaceFinder:
     def __init__(self, models: Path) -> None:
-        self._near = Detector(Network(models, "face_detection_short_range", -1), [(8, 2), (16, 6)])
-        self._far = Detector(Network(models, "face_detection_full_range_sparse", -1), [(4, 1)])
+        near = Detector(Network(models, "face_detection_short_range", -1), [(8, 2), (16, 6)])
+        far = Detector(Network(models, "face_detection_full_range_sparse", -1), [(4, 1)])
+        self._searches = [  # cheapest first
+            Search(near, 1.0, 0.0),
+            Search(near, TIGHT_CROP_ZOOM, 0.0),
+            Search(far, 1.0, 0.0),
+            Search(near, TIGHT_CROP_ZOOM, FAINT_LOGIT),
+        ]
         self._mesh = Network(models, "face_landmark")
 
-    def __call__(self, image: Pixels) -> Iterator[list[Face]]:
-        """Yield the prominent faces that each way of looking finds, cheapest way first."""
-        for detector, zoom, min_logit in (
-            (self._near, 1.0, 0.0),
-            (self._near, TIGHT_CROP_ZOOM, 0.0),
-            (self._far, 1.0, 0.0),
-            (self._near, TIGHT_CROP_ZOOM, FAINT_LOGIT),
-        ):
-            found = comparable(detector(image, zoom, min_logit))
-            if len(found) == 1 and zoom == 1 and (rough := _if_frontal(found[0])):
+    def __call__(
+        self, image: Pixels, eye_logit: Callable[[Eyes], float] = lambda _: 0.0
+    ) -> Iterator[list[Face]]:
+        """Yield the prominent faces that each search finds, whichever way up the photo is.
+
+        Every network also finds an upright face in an inverted one, only less surely. So unless
+        the detector is sure, all four quarter turns are compared. `eye_logit` is a third opinion.
+        """
+
+        @cache
+        def detected(search: Search, angle: float) -> list[Detection]:
+            return comparable(search.detector(image, search.zoom, search.min_logit, angle))
+
+        @cache
+        def meshed(search: Search, angle: float, rank: int) -> Face:
+            return self._meshed(image, detected(search, angle)[rank])
+
+        @cache
+        def evidence(angle: float) -> float:
+            best = -math.inf
+            for search in self._searches:
+                if found := detected(search, angle):
+                    face = meshed(search, angle, 0)
+                    logits = found[0].logit, MESH_WEIGHT * (face.mesh_logit or 0)
+                    best = sum(logits) + eye_logit(face.eyes)
+                    break
+            return best + (0 if angle else UPRIGHT_BONUS)
+
+        first = detected(self._searches[0], 0.0)
+        is_upright = (first and first[0].logit > SURE_LOGIT) or evidence(0.0) > SURE_EVIDENCE
+        angle = 0.0 if is_upright else max(QUARTER_TURNS, key=evidence)
+        for search in self._searches:
+            found = detected(search, angle)
+            if len(found) == 1 and search.zoom == 1 and (rough := _if_frontal(found[0])):
                 yield [rough]
-            yield [self._meshed(image, one) for one in found]
+            yield [meshed(search, angle, rank) for rank in range(len(found))]
 
     def _meshed(self, image: Pixels, face: Detection) -> Face:
         def framing(centre: Floats, angle: float, side: float) -> Window:
@@ -64,7 +112,7 @@ class FaceFinder:
         apart = (LEFT_TO_RIGHT @ mesh[CORNERS]).tolist()
         spacing = math.hypot(*apart)
         yaw = math.asin(abs(apart[2]) / spacing)
-        return Face(Eyes(corners, spacing * window.step), yaw, sure=logit.item() > 0)
+        return Face(Eyes(corners, spacing * window.step), yaw, logit.item())
 
 
 def _if_frontal(face: Detection) -> Face | None:
@@ -72,4 +120,4 @@ def _if_frontal(face: Detection) -> Face | None:
     if left == right or abs(((nose - left) / (right - left)).real - 0.5) > FRONTAL:
         return None
     corners = np.array([face.keypoints[side] for side in (0, 0, 1, 1)])
-    return Face(Eyes(corners, abs(right - left)), yaw=0, sure=False, rough=True)
+    return Face(Eyes(corners, abs(right - left)), yaw=0, mesh_logit=None)

@@ -7,7 +7,7 @@ from app.biometrics import quality
 from app.biometrics.geometry import grey, inside, whole
 from app.biometrics.image import Pixels
 from app.biometrics.periocular.corners import VIEW_SIZE, CornerFinder, Sighting, framing
-from app.biometrics.periocular.eyes import cut_band, eye_patches
+from app.biometrics.periocular.eyes import Eyes, cut_band, eye_patches
 from app.biometrics.periocular.face import Face, FaceFinder
 from app.biometrics.refusals import UnusablePhoto
 from app.biometrics.region import Region
@@ -15,6 +15,7 @@ from app.biometrics.region import Region
 MIN_SPACING_PX = 24
 MAX_YAW = math.radians(55)
 MAX_HIDDEN = 0.9
+NO_EYES_LOGIT = -5.0
 # The training photos are all sharper than 0.42; a blur of 3 px takes them to about 0.36.
 LIMITS = quality.Limits(min_contrast=0.5, min_sharpness=0.39, max_graininess=3.0, blank="no_eyes")
 
@@ -45,7 +46,13 @@ def _in_strip(corners: CornerFinder | None, image: Pixels) -> Sighting:
 
 
 def _in_face(faces: FaceFinder, corners: CornerFinder | None, image: Pixels) -> Sighting:
-    for candidates in faces(image):
+    def eye_logit(eyes: Eyes) -> float:
+        if not corners:
+            return 0.0
+        sighting = corners(image, framing(eyes))
+        return sighting.logit if sighting else NO_EYES_LOGIT
+
+    for candidates in faces(image, eye_logit):
         found = [(face, seen) for face in candidates if (seen := _confirm(corners, image, face))]
         if len(found) > 1:
             raise UnusablePhoto("several_faces")
@@ -62,7 +69,8 @@ def _confirm(corners: CornerFinder | None, image: Pixels, face: Face) -> Sightin
         return Sighting(face.eyes, hidden=0) if face.sure else None
     sighting = corners(image, view := framing(face.eyes))
     if sighting and len(sighting.eyes.shown) == 2:
-        return None if face.rough and not view.is_like(framing(sighting.eyes)) else sighting
+        misplaced = face.mesh_logit is None and not view.is_like(framing(sighting.eyes))
+        return None if misplaced else sighting
     if face.sure and not sighting:
         raise UnusablePhoto("eyes_hidden")
     return replace(sighting, eyes=face.eyes) if sighting and face.sure else None
