@@ -1,7 +1,10 @@
 """Short ways to call the API in tests."""
 
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from threading import Thread
 
 import httpx
 from sqlalchemy import text
@@ -107,6 +110,25 @@ def eventually(condition, seconds=30):
         assert time.monotonic() < deadline
         time.sleep(0.05)
     return result
+
+
+@contextmanager
+def relay():
+    """A webhook's target: its address, and the list of the bodies that it has been sent."""
+    received = []
+
+    class Relay(BaseHTTPRequestHandler):
+        def do_POST(self):
+            received.append(self.rfile.read(int(self.headers["content-length"])))
+            self.send_response(204)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Relay) as target:
+        Thread(target=target.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{target.server_port}/", received
+        finally:
+            target.shutdown()
 
 
 def problem(response):

@@ -122,7 +122,7 @@ def check_photos(models: CurrentModels, form: Annotated[Photos, File()]) -> Chec
     """Are these photos usable? Nothing is compared or stored."""
     with models.cores.one(Urgency.ENROLMENT):
         try:
-            return Checked(regions=list(map(Found.of, models.sight(form.photos()))), advice=None)
+            return Checked(regions=list(map(Found.of, models.check(form.photos()))), advice=None)
         except UnusablePhoto as refusal:
             return Checked(regions=[], advice=Advice(code=refusal.code, detail=refusal.detail))
 

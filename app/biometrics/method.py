@@ -34,9 +34,10 @@ class Template:
     vector: Floats  # searchable
     detail: bytes = b""  # whatever else the method's comparison needs
     partial: bool = False  # made from one eye
-    # Only a probe has these; they are not stored.
+    # These are not stored.
     views: Floats | None = None  # (n, values): more vectors to search with, if the first fails
     region: Region | None = None  # in place of a `detail` that is made only if it is needed
+    refusal: str | None = None  # a code of ADVICE: it must be neither enrolled nor searched for
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ and even a pixel's movement changes the parts with edges far more.
 """
 
 import hashlib
+import math
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -21,6 +22,10 @@ MARK_BYTES = TILES**2 * SUMS
 EDGE_LEVELS = 50  # tiles with this much contrast count most
 # Grey levels by which a copy's cells may differ: JPEG's noise at quality 40, averaged over a cell.
 NOISE_LEVELS, NOISE_PIXEL_LEVELS = 0.15, 8.0
+REGION_WIDTH_PX = 64
+# Copies of 240 photos, at JPEG quality 75 or more, differed by up to 0.9 from the kept regions.
+# 98% of the same people's other photos differed by over 1.2, even within one sitting.
+REGION_COPY_LEVELS = 1.0
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,28 @@ class Glimpse:
         weights = (variances / (variances + EDGE_LEVELS**2) ** 2).repeat(SUMS)
         levels = np.sqrt(apart**2 @ (weights / weights.sum())) / STEPS_PER_LEVEL
         return bool((levels < NOISE_LEVELS + NOISE_PIXEL_LEVELS / self.cell_px).any())
+
+
+def region_difference(kept: Pixels, shown: Pixels) -> float:
+    """The root mean square, in grey levels, by which two cuts differ once they are aligned.
+
+    It stands in for a mark where only the region of a photo was kept. Light is not evened out,
+    since it is what a later photo of the same person differs by most.
+    """
+    size = REGION_WIDTH_PX, round(REGION_WIDTH_PX * kept.shape[0] / kept.shape[1])
+    small = (cv2.resize(grey(cut), size, interpolation=cv2.INTER_AREA) for cut in (kept, shown))
+    first, second = (cv2.GaussianBlur(cut.astype(np.float32), (0, 0), 1) for cut in small)
+    top, left = size[1] // 6, size[0] // 6  # the two cuts need not overlap at their edges
+    middle = first[top:-top, left:-left]
+    start = np.array([[1, 0, left], [0, 1, top]], np.float32)
+    stop = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30, 1e-5
+    try:  # the last argument turns off its own blur, which would bend the edges of `middle`
+        _, warp = cv2.findTransformECC(middle, second, start, cv2.MOTION_AFFINE, stop, None, 1)
+    except cv2.error:  # they are too unlike to be aligned
+        return math.inf
+    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+    aligned = cv2.warpAffine(second, warp, middle.shape[::-1], None, flags, cv2.BORDER_REPLICATE)
+    return float(np.sqrt(np.mean((aligned - middle) ** 2)))
 
 
 @lru_cache(maxsize=4)

@@ -89,4 +89,10 @@ class Extractor:
         templates = iter(
             pipeline.describe(list(map(alteration, regions)) if alteration else regions)
         )
-        return (one if isinstance(one, str) else next(templates) for one in found)
+        for region in found:
+            if isinstance(region, str):
+                yield region
+            elif (template := next(templates)).refusal and not alteration:
+                yield region.doubt or template.refusal
+            else:  # an experiment that alters the regions wants their scores, whatever they are
+                yield template

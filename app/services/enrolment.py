@@ -50,13 +50,11 @@ def prepare(
 ) -> list[Prepared]:
     sightings, prepared = models.sight(photos), []
     with snapshot(models.site.engine) as connection:
-        pipelines = {one.modality: models.active(connection, one.modality)[0] for one in sightings}
-    for one, sample_id in zip(sightings, ids, strict=True):
-        pipeline, side = pipelines[one.modality], hand if one.modality is Modality.PALM else None
-        (template,), version = pipeline.describe([one.region]), pipeline.recipe.version
-        prepared.append(
-            Prepared(one, samples.packed(one.region), version, template, side, sample_id)
-        )
+        extracted = models.extract(connection, sightings, probes=False)
+    for sighting, probe, sample_id in zip(sightings, extracted, ids, strict=True):
+        packed, version = samples.packed(sighting.region), probe.pipeline.recipe.version
+        side = hand if sighting.modality is Modality.PALM else None
+        prepared.append(Prepared(sighting, packed, version, probe.template, side, sample_id))
     return prepared
 
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from app.biometrics.image import decode
 from app.biometrics.locator import Locator
+from app.biometrics.matching.search import Probe
 from app.biometrics.method import Runtime
 from app.biometrics.pipeline import Pipeline
 from app.biometrics.recipe import Recipe, family_of
@@ -27,7 +28,7 @@ from app.services.site import Site
 from app.services.workers import Workers
 from app.stopwatch import stage
 from app.store import recipes
-from app.store.direct import Driver
+from app.store.direct import Driver, snapshot
 from app.store.gallery import Gallery
 from app.store.tables import PipelineRow
 from app.store.vault import Vault
@@ -116,6 +117,37 @@ class Models:
                 raise
         return sightings
 
+    def extract(
+        self,
+        connection: Driver,
+        sightings: Sequence[Sighting],
+        known: dict[str, State] | None = None,
+        *,
+        probes: bool,
+    ) -> list[Probe[UUID]]:
+        """Each photo's template in the active version. Raise for the first that is refused."""
+        extracted: dict[int, Probe[UUID]] = {}
+        for modality in dict.fromkeys(sighting.modality for sighting in sightings):
+            pipeline, gallery = self.active(connection, modality, known)
+            places = [place for place, seen in enumerate(sightings) if seen.modality is modality]
+            with stage("features"):
+                regions = [sightings[place].region for place in places]
+                templates = pipeline.describe(regions, probes=probes)
+            for index, template in enumerate(templates):
+                if template.refusal:
+                    refusal = UnusablePhoto(regions[index].doubt or template.refusal)
+                    refusal.extras.update(field=modality, index=index)
+                    raise refusal
+                extracted[places[index]] = Probe(pipeline, gallery, template)
+        return [extracted[place] for place in range(len(sightings))]
+
+    def check(self, photos: Sequence[Photo]) -> list[Sighting]:
+        """Refuse whatever enrolment or recognition would, without comparing anything."""
+        sightings = self.sight(photos)
+        with snapshot(self.site.engine) as connection:
+            self.extract(connection, sightings, probes=True)
+        return sightings
+
     @contextmanager
     def searching(self, primary: Driver) -> Iterator[tuple[Driver, dict[str, State]]]:
         """A snapshot to search in: a read replica's, if its gallery is the primary's."""
@@ -128,7 +160,7 @@ class Models:
     ) -> tuple[Pipeline, Gallery]:
         if not (state := (known or states(connection)).get(modality)):
             raise SetupError(f"The database holds no {modality} pipeline. Restart Lintel.")
-        vault = self.site.keyring.unlock(state.key_fingerprint, state.secrets).vault
+        vault = self.vault_of(state)
         with self._loading:
             wanted = state.version, state.calibration_id
             if modality not in self._loaded or self._loaded[modality][0] != wanted:
@@ -138,6 +170,9 @@ class Models:
         return pipeline, Gallery(
             connection, vault, state.version, state.size, pipeline.method.sketches
         )
+
+    def vault_of(self, state: State) -> Vault:
+        return self.site.keyring.unlock(state.key_fingerprint, state.secrets).vault
 
     def load(self, vault: Vault, row: PipelineRow) -> Pipeline:
         recipe = recipes.recipe_of(vault, row)

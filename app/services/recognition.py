@@ -10,16 +10,18 @@ from app.biometrics.matching.matchers import Matcher
 from app.biometrics.matching.ranking import Candidate, rank
 from app.biometrics.matching.search import Probe, search
 from app.biometrics.refusals import UnusablePhoto
+from app.biometrics.replay import REGION_COPY_LEVELS, region_difference
 from app.errors import Forbidden, InvalidRequest
 from app.services import access, budget, people
 from app.services.access import Known, Reason
 from app.services.action import Event, Journal
 from app.services.callers import Caller, Door, Mode
 from app.services.cores import Urgency
-from app.services.models import Models, NoPhoto, Photo, Sighting, State
+from app.services.models import Models, NoPhoto, Photo, Sighting
 from app.services.site import Site
 from app.stopwatch import stage
-from app.store import direct, marks
+from app.store import direct, marks, samples
+from app.store.vault import Vault
 
 BOTH_SUPPORT = 1e-3  # at a door that wants both modalities, what each must reach by itself
 
@@ -55,6 +57,7 @@ class _Finding:
     matched: UUID | None
     claimed: UUID | None
     ranking: list[Candidate[UUID]]
+    copies_sample: bool = False  # a photo is one that was enrolled, and that left no mark
 
 
 def recognise(models: Models, caller: Caller, attempt: Attempt) -> Outcome:
@@ -114,21 +117,25 @@ def _look(
         models.searching(primary) as (searched, states),
     ):
         claimed = people.claimed(primary, **vars(attempt.claim)) if attempt.claim else None
-        finding = _find(_probes(models, searched, states, sightings), attempt, claimed, risk, door)
+        probes = models.extract(searched, sightings, states, probes=True)
+        finding = _find(probes, attempt, claimed, risk, door)
+        if door and finding.matched:
+            vault = models.vault_of(states[sightings[0].modality])
+            copies = _copies_sample(searched, vault, finding.matched, sightings)
+            finding = replace(finding, copies_sample=copies)
     return [one.without_pixels() for one in sightings], finding
 
 
-def _probes(
-    models: Models, connection: direct.Driver, states: dict[str, State], sightings: list[Sighting]
-) -> list[Probe[UUID]]:
-    probes: list[Probe[UUID]] = []
-    for modality in dict.fromkeys(one.modality for one in sightings):
-        pipeline, gallery = models.active(connection, modality, states)
-        with stage("features"):
-            regions = [one.region for one in sightings if one.modality is modality]
-            templates = pipeline.describe(regions, probes=True)
-        probes += [Probe(pipeline, gallery, template) for template in templates]
-    return probes
+def _copies_sample(
+    connection: direct.Driver, vault: Vault, person_id: UUID, sightings: list[Sighting]
+) -> bool:
+    return any(
+        region_difference(kept.pixels, sighting.region.pixels) < REGION_COPY_LEVELS
+        for modality in {sighting.modality for sighting in sightings}
+        for kept in samples.without_marks(connection, vault, person_id, modality)
+        for sighting in sightings
+        if sighting.modality is modality
+    )
 
 
 def _find(
@@ -173,7 +180,7 @@ def _conclude(
     reason, kind, outcome = None, Event.RECOGNITION_DECIDED, decision.value
     if door:
         seen = marks.seen(journal.connection, found_id)
-        if any(one.glimpse.copies(seen, pepper) for one in sightings):
+        if finding.copies_sample or any(one.glimpse.copies(seen, pepper) for one in sightings):
             decision, person, reason = Decision.NO_MATCH, None, Reason.REPLAYED_PHOTO
         else:
             reason = access.judge(journal, door, person) if person else Reason(decision.value)

@@ -11,12 +11,16 @@ from sqlalchemy import ColumnElement, select, true
 from sqlalchemy.orm import Session, undefer
 
 from app.biometrics.image import decode
-from app.biometrics.region import Region
+from app.biometrics.region import Modality, Region
+from app.store.direct import Driver
 from app.store.tables import SampleRow
 from app.store.vault import Vault
 
 JPEG_QUALITY = 97
 PAGE = 64  # regions read at a time
+
+_WITHOUT_MARKS = """
+    SELECT id, region FROM samples WHERE person_id = %s AND modality = %s AND NOT has_mark"""
 
 
 def packed(region: Region) -> bytes:
@@ -39,6 +43,15 @@ def region_of(vault: Vault, sample: SampleRow) -> Region:
     arrays = load(vault.open(sample.region, place_of(sample)))
     pixels = decode(arrays["jpeg"].tobytes())
     return Region(pixels, arrays["unit"].item(), arrays["landmarks"], arrays["headroom"].item())
+
+
+def without_marks(
+    connection: Driver, vault: Vault, person_id: UUID, modality: Modality
+) -> list[Region]:
+    """The regions of the person's samples whose photos left no mark."""
+    rows = connection.execute(_WITHOUT_MARKS, [person_id, modality.value], binary=True)
+    found = (SampleRow(id=row[0], person_id=person_id, region=row[1]) for row in rows)
+    return [region_of(vault, sample) for sample in found]
 
 
 def page(session: Session, *conditions: ColumnElement[bool], after: UUID | None) -> list[SampleRow]:

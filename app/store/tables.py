@@ -104,6 +104,7 @@ class SampleRow(Base):
     modality: Mapped[str]
     hand: Mapped[str | None]
     region: Mapped[bytes] = mapped_column(deferred=True)  # encrypted
+    has_mark: Mapped[bool] = mapped_column(server_default="true")  # format 1 made none of the photo
     created_at: Mapped[Now]
 
 

@@ -1,4 +1,4 @@
-"""Format 3: Procrastinate 3.12's job queue, and the earliest start of a visitor's retention."""
+"""Format 3: Procrastinate 3.12's queue, a visitor's retention, and which samples have marks."""
 
 from importlib.resources import files
 from typing import Any
@@ -8,6 +8,14 @@ from alembic import op
 revision = "3"
 down_revision = "2"
 
+COLUMNS = """
+ALTER TABLE people ADD retained_from timestamptz;
+ALTER TABLE samples ADD has_mark boolean NOT NULL DEFAULT true;
+-- Format 2 stores a sample and its photo's mark in one transaction, so their times are equal.
+UPDATE samples SET has_mark = false WHERE NOT EXISTS (
+    SELECT FROM marks WHERE marks.person_id = samples.person_id AND enrolled AND at = created_at
+);
+"""
 QUEUE_MIGRATIONS = [
     "03.11.00_01_pre_fetch_job_skip_null_lock.sql",
     "03.12.00_01_pre_add_lock_mode.sql",
@@ -20,7 +28,7 @@ QUEUE_MIGRATIONS = [
 
 def upgrade() -> None:
     driver: Any = op.get_bind().connection.driver_connection
-    driver.execute("ALTER TABLE people ADD retained_from timestamptz")
+    driver.execute(COLUMNS)
     # A new site gets the current queue from format 2, and a restore leaves the queue in place.
     if driver.execute("SELECT to_regtype('procrastinate_lock_mode')").fetchone()[0] is None:
         for name in QUEUE_MIGRATIONS:

@@ -39,7 +39,7 @@ def test_int8_keeps_the_eye_networks_vectors(locate, monkeypatch, vnni):
     network = weights.loaded(EyeNetwork(), weights.shipped(["eye_network"]), "eye_network")
     bands = [locate(encode(face(n)), Modality.PERIOCULAR, cropped=False) for n in (0, 1)]
     patches = np.concatenate(list(map(eye_patches, bands)))
-    rounded = served(network, torch.device("cpu"))(torch.from_numpy(patches))
+    rounded = served(network, torch.device("cpu"))(torch.from_numpy(patches))[:, :256]
     assert functional.cosine_similarity(rounded, network(as_batch(patches))).min() > 0.99
 
 

@@ -4,7 +4,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from tests.client import connected
+from tests.client import connected, eventually
 from tests.photos import encode, face, hand
 
 NAME = "<b>O'Neil [1]/%20 Ω"
@@ -179,3 +179,39 @@ def test_a_session_needs_its_csrf_token_and_ends_with_its_key(running):
         assert browser.get("/v1/people").status_code == 401
         link = {"link": running.told("Sign in").partition("=")[2]}
         assert [browser.post("/console/session", json=link).status_code for _ in "12"][1] == 401
+
+
+def test_a_stale_page_does_not_bring_back_a_revoked_badge(page, running):
+    admin = connected(running)
+    path = f"people/{admin.add('stale', badges=['lost']).json()['id']}"
+    sign_in(page, running.key)
+    page.goto(f"/#/{path.replace('people', 'person')}")
+    page.get_by_label("Badges").fill("lost, new")
+    admin.ok("PATCH", path, badges=[])
+    click(page, "Save")
+    expect(page.get_by_text("This was changed after you loaded it.")).to_be_visible()
+    assert admin.ok("GET", path)["badges"] == []
+    assert "412" in page.errors.pop()
+    page.reload()
+    page.get_by_label("Badges").fill("new")
+    click(page, "Save")
+    eventually(lambda: admin.ok("GET", path)["badges"] == ["new"])
+
+
+def test_an_import_asks_what_an_unknown_date_means(page, running, accessible):
+    admin = connected(running)
+    person = admin.add("leaver").json()["id"]
+    sheet = b"id,name,Gone,Born\nleaver,leaver,2020-01-01T12:00Z,1980-01-01"
+    sign_in(page, running.key)
+    click(page, "Import", "link")
+    file = {"name": "staff.csv", "mimeType": "text/csv", "buffer": sheet}
+    page.locator("[name=table]").set_input_files(file)
+    page.get_by_label("How did they agree?").fill("written")
+    click(page, "Import")
+    page.get_by_label("“Gone”").select_option("valid_until")
+    page.get_by_label("“Born”").select_option("ignore")
+    accessible(page)
+    click(page, "Import")
+    expect(page.get_by_text("Access was ended or shortened for 1.")).to_be_visible()
+    assert admin.ok("GET", f"people/{person}")["valid_until"].startswith("2020-01-01")
+    assert "422" in page.errors.pop()

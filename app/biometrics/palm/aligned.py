@@ -16,7 +16,8 @@ from app.biometrics.method import Method, Options, Runtime, Template, stack
 from app.biometrics.palm.alignment import FINALISTS, Aligner
 from app.biometrics.palm.fields import FIELD_SHAPE, line_fields
 from app.biometrics.palm.filters import Bank, line_histograms, log_gabor_bank, smoothing
-from app.biometrics.palm.locate import palm_batch
+from app.biometrics.palm.locate import colour_square, palm_batch
+from app.biometrics.palm.marks import MarkFinder
 from app.biometrics.projection import Projection
 from app.biometrics.region import Region
 from app.biometrics.weights import Weights, part
@@ -32,13 +33,16 @@ ALIKE = 0.28  # the least cosine of a favourite's vector with any of the probe's
 # A rival's cosine, and its share of the best. It is aligned even if somebody else already matches.
 RIVAL, RIVAL_SHARE = 0.45, 0.7
 FIELD_LEVELS = 127  # fields are kept as int8
+MIN_BARE_SHARE = 0.5  # a palm that is more covered than this gets no further allowance
 
 
 class LineFilters:
     """Shading goes first. Mirrored at the edge, its slope would be a line that everybody has."""
 
-    def __init__(self, device: torch.device) -> None:
-        self._bank = Bank(log_gabor_bank(WAVELENGTHS_PX).to(device))
+    def __init__(
+        self, device: torch.device, wavelengths_px: Sequence[float] = WAVELENGTHS_PX
+    ) -> None:
+        self._bank = Bank(log_gabor_bank(wavelengths_px).to(device))
         self._blur = smoothing(SHADING_SIGMA_PX).to(device)
 
     def __call__(self, palms: Tensor) -> Tensor:
@@ -54,12 +58,12 @@ class AlignedOptions(Options):
     shortlist: Literal["trained", "training-free"] = "trained"
 
     def weight_files(self) -> list[str]:
-        return ["palm_projection"] if self.shortlist == "trained" else []
+        return ["palm_projection", "palm_marks"] if self.shortlist == "trained" else []
 
 
 class AlignedLines(Method):
     options_type = AlignedOptions
-    revision = 2
+    revision = 3
     reranks = True
 
     def __init__(self, options: AlignedOptions, weights: Weights, runtime: Runtime) -> None:
@@ -68,15 +72,24 @@ class AlignedLines(Method):
         tensors = part(weights, "palm_projection") or _smooth_patterns().tensors()
         self._projection = Projection.of(tensors, device=self._device)
         self._align = Aligner(self._device)
+        self._find_marks = MarkFinder(weights, self._device) if options.weight_files() else None
 
     def describe(self, regions: Sequence[Region]) -> list[Template]:
         responses = self._filter(palm_batch(regions, self._device))
         views = self._views(root_histograms(responses)).cpu().numpy()
-        fields = (line_fields(responses[:, FIELD_SCALE]) * FIELD_LEVELS).round()
+        bare, refusals = self._bare_points(regions)
+        fields = (line_fields(responses[:, FIELD_SCALE], bare) * FIELD_LEVELS).round()
+        columns = views, fields.to("cpu", torch.int8).numpy(), refusals
         return [
-            Template(vectors[0], field.tobytes(), views=vectors[1:])
-            for vectors, field in zip(views, fields.to("cpu", torch.int8).numpy(), strict=True)
+            Template(vectors[0], field.tobytes(), views=vectors[1:], refusal=refusal)
+            for vectors, field, refusal in zip(*columns, strict=True)
         ]
+
+    def _bare_points(self, regions: Sequence[Region]) -> tuple[Tensor | float, list[str | None]]:
+        if not self._find_marks:
+            return 1.0, [None] * len(regions)
+        palms = np.stack([colour_square(region) for region in regions])
+        return self._find_marks(torch.from_numpy(palms).to(self._device))
 
     def compare(self, probe: Template, gallery: Sequence[Template]) -> Floats:
         levels = np.stack([np.frombuffer(one.detail, np.int8) for one in (probe, *gallery)])
@@ -88,7 +101,10 @@ class AlignedLines(Method):
         alike = [row for row in np.argsort(-cosines)[:FINALISTS].tolist() if cosines[row] >= ALIKE]
         favourites = alike[: FAVOURITES if len(gallery) > FINALISTS else None]
         rivals = [row for row in alike if cosines[row] >= max(RIVAL, RIVAL_SHARE * cosines.max())]
-        return self._align(fields[0], fields[1:], favourites, rivals).cpu().numpy()
+        scores = self._align(fields[0], fields[1:], favourites, rivals).cpu().numpy()
+        # As for an overlap: by the root of the bare share, which keeps strangers' scores in place.
+        bare = levels.reshape(len(levels), FIELD_SHAPE[0], -1).any(1).mean(1, dtype=np.float32)
+        return np.minimum(scores / np.sqrt(bare[1:].clip(max=bare[0]).clip(MIN_BARE_SHARE)), 1)
 
     def _views(self, histograms: Tensor) -> Tensor:
         """(n, 1764) -> (n, views, 256): the palm as it is, then as if it had been cut elsewhere."""

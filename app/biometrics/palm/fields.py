@@ -21,11 +21,17 @@ WHITENING_FLOOR = 0.3  # of the mean power; weaker frequencies are mostly noise
 RESAMPLED_FLOOR = 0.3  # a resampled point that is shorter lies between lines, or off the palm
 
 
-def line_fields(responses: Tensor) -> Tensor:
-    """(n, 6, 128, 128) filter responses -> (n, 6, 42, 42)."""
+def line_strengths(responses: Tensor) -> Tensor:
+    """(n, 6, 128, 128) filter responses -> (n, 6, 42, 42), pooled and centred."""
     means = _pooling(responses.device)
     pooled = means @ responses @ means.T
-    return unit(_whitened(unit(pooled - pooled.mean(1, keepdim=True), floor=1e-5)), floor=1e-5)
+    return pooled - pooled.mean(1, keepdim=True)
+
+
+def line_fields(responses: Tensor, bare: Tensor | float = 1.0) -> Tensor:
+    """`bare` is (n, 1, 42, 42), and 0 where a mark lies. Such points agree with nothing."""
+    points = unit(line_strengths(responses), floor=1e-5) * bare
+    return unit(_whitened(points), floor=1e-5) * bare
 
 
 def _whitened(fields: Tensor) -> Tensor:

@@ -40,9 +40,17 @@ def locate_palm(finder: HandFinder, image: Pixels, *, cropped: bool) -> Region:
 
 def palm_square(region: Region) -> Pixels:
     """The 128x128 grey palm that every method describes."""
+    return _resized(grey(_without_margin(region)), PALM_PX)
+
+
+def colour_square(region: Region) -> Pixels:
+    """The same square in colour, in which marks are looked for."""
+    return _resized(_without_margin(region), PALM_PX)
+
+
+def _without_margin(region: Region) -> Pixels:
     margin = (len(region.pixels) - round(region.unit)) // 2
-    square = region.pixels[margin : -margin or None, margin : -margin or None]
-    return _resized(grey(square), PALM_PX)
+    return region.pixels[margin : -margin or None, margin : -margin or None]
 
 
 def palm_batch(regions: Sequence[Region], device: torch.device) -> Tensor:

@@ -1,6 +1,7 @@
 """The default periocular method: our eye network, fused with HOG and the gender features."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import accumulate
 
 import numpy as np
@@ -11,9 +12,15 @@ from torch.nn import functional
 from app.biometrics.compiling import compiled
 from app.biometrics.image import Floats
 from app.biometrics.method import Lack, Method, Options, Runtime, Template
+from app.biometrics.periocular.distortion import (
+    MAX_DISTORTION,
+    DistortionNetwork,
+    distortion_inputs,
+    without_shared_distortion,
+)
 from app.biometrics.periocular.eyes import eye_patches
 from app.biometrics.periocular.gender import GenderNetwork
-from app.biometrics.periocular.network import EyeNetwork, served
+from app.biometrics.periocular.network import EMBEDDING_SIZE, EyeNetwork, served
 from app.biometrics.periocular.rois import equalised, roi_hog
 from app.biometrics.projection import Projection
 from app.biometrics.region import BLANK, Region
@@ -24,6 +31,7 @@ PARTS = ("network", "hog", "gender")
 CROWD_FOCUS, CROWD_SHARE = 20.0, 0.5  # more of either lowers strangers' scores, and mates' too
 MIN_HEADROOM = 0.45  # eye spacings above the eyes: with less, the brows are cut off
 BROWLESS_TOP_PX = 34  # of a patch: a quarter of a spacing above the eye
+BYTE_LEVELS = 255
 _LACKS = (Lack.NOTHING, Lack.BROWS), (Lack.AN_EYE, Lack.AN_EYE | Lack.BROWS)
 
 
@@ -49,7 +57,7 @@ class Parts:
     def __call__(self, learned: Tensor, evened: Tensor, pairs: Tensor) -> list[Tensor]:
         """A (photos, values) tensor for each of PARTS. `pairs` are each photo's eyes' rows."""
         rois = levels(evened)
-        parts = learned, roi_hog(rois), self._gender(rois).flatten(1)
+        parts = learned[:, :EMBEDDING_SIZE], roi_hog(rois), self._gender(rois).flatten(1)
         return [(rows[pairs[:, 0]] + rows[pairs[:, 1]]) / 2 for rows in parts]
 
 
@@ -72,54 +80,69 @@ def set_apart(vectors: Tensor, crowds: Tensor) -> Tensor:
     return functional.normalize(vectors - CROWD_SHARE * nearness @ crowds)
 
 
+class Fusion:
+    """From the inputs of `parts` to each photo's vector."""
+
+    def __init__(self, weights: Weights, device: torch.device) -> None:
+        self.parts = Parts(weights, device)
+        stored = part(weights, "eye_fusion")
+        tensors = {name: tensor.to(device).float() for name, tensor in stored.items()}
+        self._projections = [Projection.of(tensors, f"{name}.") for name in PARTS]
+        self._shares, self._crowds = tensors["shares"], tensors["crowds"]
+        self.browless_mean = tensors["browless_mean"]
+
+    def __call__(self, *inputs: Tensor) -> Tensor:
+        return set_apart(joined(self.parts(*inputs), self._projections, self._shares), self._crowds)
+
+
 class FusedOptions(Options):
     def weight_files(self) -> list[str]:
-        return ["eye_network", "gender", "eye_fusion"]
+        return ["eye_network", "gender", "eye_fusion", "eye_distortion"]
 
 
 class FusedEyes(Method):
     """A strip may end below the brows, so every photo is also described without them.
 
-    A template's `detail` is a byte that says whether it lacks the brows, then that second vector.
+    A template's `detail` is a byte that says whether it lacks the brows, a byte for its
+    distortion, and then that second vector.
     """
 
     options_type = FusedOptions
-    revision = 2
+    revision = 3
     pools = True  # gains 4 points of rank-1 on held-out people with three samples each
     by_cohort = True
     sketches = True
 
     def __init__(self, options: FusedOptions, weights: Weights, runtime: Runtime) -> None:
-        self._parts = Parts(weights, runtime.device)
-        fusion = {
-            name: one.to(runtime.device).float()
-            for name, one in part(weights, "eye_fusion").items()
-        }
-        projections = [Projection.of(fusion, f"{name}.") for name in PARTS]
+        fusion = self._fusion = Fusion(weights, runtime.device)
+        estimate = loaded(DistortionNetwork(), weights, "eye_distortion", runtime.device)
 
-        def fuse(*inputs: Tensor) -> Tensor:
-            together = joined(self._parts(*inputs), projections, fusion["shares"])
-            return set_apart(together, fusion["crowds"])
+        def fuse(eyes: Tensor, evened: Tensor, pairs: Tensor) -> Tensor:
+            """Each row is a photo's distortion, and then its vector."""
+            distortions = estimate(distortion_inputs(eyes, pairs))
+            return torch.cat([distortions, fusion(eyes, evened, pairs)], 1)
 
-        self._fuse = compiled("eye_fusion", fuse, weights, *self._parts.inputs([BLANK]))
-        self._browless_mean = fusion["browless_mean"]
+        self._fuse = compiled("eye_fusion", fuse, weights, *fusion.parts.inputs([BLANK]))
 
     def describe_probes(self, regions: Sequence[Region]) -> list[Template]:
-        vectors = self._fuse(*self._parts.inputs(regions)).cpu().numpy()
+        rows = self._fuse(*self._fusion.parts.inputs(regions)).cpu().numpy()
         return [
             Template(
-                vector,
-                bytes([region.headroom < MIN_HEADROOM]),
+                row[1:],
+                bytes(
+                    [region.headroom < MIN_HEADROOM, round(BYTE_LEVELS * min(max(row[0], 0), 1))]
+                ),
                 partial=bool(np.isnan(region.landmarks).any()),
                 region=region,
+                refusal="eyes_distorted" if row[0] > MAX_DISTORTION else None,
             )
-            for region, vector in zip(regions, vectors, strict=True)
+            for region, row in zip(regions, rows, strict=True)
         ]
 
     def describe(self, regions: Sequence[Region]) -> list[Template]:
         return [
-            Template(one.vector, one.detail + second.tobytes(), one.partial)
-            for one, second in zip(
+            replace(probe, detail=probe.detail + second.tobytes(), region=None)
+            for probe, second in zip(
                 self.describe_probes(regions), self._browless(regions), strict=True
             )
         ]
@@ -134,12 +157,16 @@ class FusedEyes(Method):
             ours = self._browless([probe.region])[0] if probe.region else _second(probe)
             theirs = np.array([_second(gallery[row]) for row in short], np.float32)
             scores[short] = theirs @ ours.astype(np.float32)
-        return scores
+        distortions = np.array([template.detail[1] for template in gallery], np.float32)
+        return without_shared_distortion(
+            scores, probe.detail[1] / BYTE_LEVELS, distortions / BYTE_LEVELS
+        )
 
     def _browless(self, regions: Sequence[Region]) -> np.ndarray:
-        lower = self._fuse(*self._parts.inputs(regions, BROWLESS_TOP_PX)) - self._browless_mean
+        rows = self._fuse(*self._fusion.parts.inputs(regions, BROWLESS_TOP_PX))
+        lower = rows[:, 1:] - self._fusion.browless_mean
         return functional.normalize(lower).cpu().numpy().astype("<f2")
 
 
 def _second(template: Template) -> np.ndarray:
-    return np.frombuffer(template.detail, "<f2", offset=1)
+    return np.frombuffer(template.detail, "<f2", offset=2)

@@ -13,7 +13,7 @@ from app.biometrics.compiling import Function, compiled
 from app.biometrics.periocular.eyes import PATCH_PX
 from app.biometrics.tensors import levels, standardise
 
-EMBEDDING_SIZE = 256
+EMBEDDING_SIZE, ACTIVITY_SIZE = 256, 512
 
 
 class _Block(nn.Module):
@@ -65,12 +65,21 @@ class EyeNetwork(nn.Module):
         embeddings: Tensor = self.head(self.trunk(standardise(patches)))
         return embeddings
 
+    def with_activity(self, patches: Tensor) -> Tensor:
+        """-> (n, 256 + 512): the embedding, then each channel's mean after each stage."""
+        maps, means = standardise(patches), []
+        for name, stage in self.trunk.named_children():
+            maps = stage(maps)
+            if name.startswith(("maxpool", "layer")):
+                means.append(functional.adaptive_avg_pool2d(maps, 1).flatten(1))
+        return torch.cat([self.head(maps), *means], 1)
+
 
 def served(network: EyeNetwork, device: torch.device) -> Function:
-    """(n, 64, 64, 3) bytes -> (n, 256). On a CPU it works in int8, at three times the speed."""
+    """(n, 64, 64, 3) bytes -> `with_activity`. On a CPU it is in int8, and three times as fast."""
     return compiled(
         "eye_network",
-        lambda patches: network(levels(patches)),
+        lambda patches: network.with_activity(levels(patches)),
         network.state_dict(),
         _clouds().to(device),
         int8=True,

@@ -1,0 +1,92 @@
+"""The network that finds ink and other foreign patterns on a palm, and tells skin from wood."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from app.biometrics.compiling import compiled
+from app.biometrics.image import Floats
+from app.biometrics.palm.fields import POINTS
+from app.biometrics.palm.filters import PALM_PX, smoothing
+from app.biometrics.tensors import levels
+from app.biometrics.weights import Weights, loaded
+
+# A mark's share of a point's line strength. A point that is even faintly marked is left out.
+FAINT, PLAIN = 1 / 3, 2 / 3
+# Shares of the palm. With more of it marked, many of Tongji's training palms missed their owners.
+MAX_FAINT_AREA, MAX_PLAIN_AREA = 0.6, 0.35
+NOT_PALM = 0.75  # the network's probability, past which a picture is refused
+
+SHADING_SIGMA_PX = 5.0
+DARK_LEVEL = 0.06  # added before the logarithm, so that noise in black areas stays small
+# Rows: brightness, red against green, and blue against green. The gains suit `tanh`.
+OPPONENT_COLOURS = [[1.2, 2.4, 0.4], [8.0, -8.0, 0.0], [0.0, -8.0, 8.0]]
+
+
+def _layer(before: int, after: int, stride: int = 1, dilation: int = 1) -> nn.Sequential:
+    convolution = nn.Conv2d(before, after, 3, stride, dilation, dilation, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(after), nn.ReLU(inplace=True))
+
+
+class MarkNetwork(nn.Module):
+    blur: Tensor
+    colours: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("blur", smoothing(SHADING_SIGMA_PX), persistent=False)
+        colours = torch.tensor(OPPONENT_COLOURS).view(3, 3, 1, 1)
+        self.register_buffer("colours", colours, persistent=False)
+        self.fine = nn.Sequential(_layer(4, 16, 2), _layer(16, 32, 2), _layer(32, 32))
+        self.coarse = nn.Sequential(_layer(32, 48, 2), _layer(48, 48), _layer(48, 48, dilation=2))
+        self.whole = nn.Sequential(_layer(48, 64, 2), nn.AdaptiveAvgPool2d(1))
+        self.from_coarse, self.from_whole = nn.Conv2d(48, 32, 1), nn.Conv2d(64, 32, 1)
+        self.marked = nn.Sequential(nn.ReLU(), _layer(32, 16), nn.Conv2d(16, 1, 1))
+        self.not_palm = nn.Conv2d(64, 1, 1)
+
+    def detail(self, palms: Tensor) -> Tensor:
+        """(n, 3, 128, 128) levels from 0 to 1 -> (n, 4, 128, 128), without shading or skin tone."""
+        logs = functional.conv2d((palms + DARK_LEVEL).log(), self.colours)
+        detail = logs - self.blur @ logs @ self.blur.T
+        brightness = detail[:, :1]
+        relative = brightness / (6 * brightness.abs().mean((2, 3), keepdim=True) + 0.01)
+        return torch.cat([detail, relative], 1).tanh()
+
+    def forward(self, detail: Tensor) -> Tensor:
+        """-> (n, 1 + 42 * 42) logits.
+
+        The first says that the picture is not a palm. Each of the others is the share of a point
+        of the line field that comes from a mark and not from the skin.
+        """
+        fine = self.fine(detail)
+        coarse = self.coarse(fine)
+        whole = self.whole(coarse)
+        context = self.from_coarse(coarse) + self.from_whole(whole)
+        marked = self.marked(fine + functional.interpolate(context, scale_factor=2.0))
+        marked = functional.interpolate(marked, (POINTS, POINTS), mode="bilinear")
+        return torch.cat([self.not_palm(whole).flatten(1), marked.flatten(1)], 1)
+
+
+class MarkFinder:
+    def __init__(self, weights: Weights, device: torch.device) -> None:
+        network = loaded(MarkNetwork(), weights, "palm_marks", device)
+        self.network = compiled(
+            "palm_marks",
+            lambda palms: network(network.detail(levels(palms))),
+            network.state_dict(),
+            torch.zeros(1, PALM_PX, PALM_PX, 3, dtype=torch.uint8, device=device),
+        )
+
+    def __call__(self, palms: Tensor) -> tuple[Tensor, list[str | None]]:
+        """(n, 128, 128, 3) bytes -> where each is bare, (n, 1, 42, 42), and why it is refused."""
+        chances = self.network(palms).sigmoid()
+        bare = (chances[:, 1:] <= FAINT).float().view(-1, 1, POINTS, POINTS)
+        return bare, [_refusal(row[0], row[1:]) for row in chances.cpu().numpy()]
+
+
+def _refusal(not_palm: float, shares: Floats) -> str | None:
+    if not_palm > NOT_PALM:
+        return "no_palm"
+    if (shares > FAINT).mean() > MAX_FAINT_AREA or (shares > PLAIN).mean() > MAX_PLAIN_AREA:
+        return "palm_marked"
+    return None
