@@ -9,8 +9,7 @@ import cv2
 import numpy as np
 
 from app.biometrics.image import Floats, Pixels
-
-ALIKE_WINDOWS = 0.2  # of the side: the furthest that a corner may lie from the other's
+from app.biometrics.parameters import DETECTION
 
 
 @dataclass(frozen=True)
@@ -71,7 +70,10 @@ class Window:
     def is_like(self, other: "Window") -> bool:
         """Whether a landmark network would see much the same in both."""
         pairs = zip(self._corners(), other._corners(), strict=True)
-        return max(abs(a - b) for a, b in pairs) < ALIKE_WINDOWS * self.step * self.size[0]
+        return (
+            max(abs(a - b) for a, b in pairs)
+            < DETECTION.similar_window_distance * self.step * self.size[0]
+        )
 
 
 def _moved(points: Floats, pose: complex, shift: complex) -> Floats:

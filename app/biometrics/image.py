@@ -7,6 +7,7 @@ import pillow_heif
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
+from app.biometrics.parameters import DECODING
 from app.biometrics.refusals import UnusablePhoto
 
 Pixels = NDArray[np.uint8]
@@ -14,7 +15,6 @@ Floats = NDArray[np.float32]
 
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "BMP", "TIFF", "PPM")
 MAX_PIXELS = 120_000_000  # above a 108-megapixel phone camera
-WORKING_SIDE_PX = 720  # a photo is reduced as far as keeps both sides this long
 
 pillow_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = None  # MAX_PIXELS applies instead, before any pixel is read
@@ -26,12 +26,12 @@ def decode(data: bytes) -> Pixels:
         with Image.open(BytesIO(data), formats=FORMATS) as file:
             if file.width * file.height > MAX_PIXELS:
                 raise UnusablePhoto("too_many_pixels")
-            file.draft("RGB", (WORKING_SIDE_PX, WORKING_SIDE_PX))
+            file.draft("RGB", (DECODING.working_side_px, DECODING.working_side_px))
             ImageOps.exif_transpose(file, in_place=True)
             # Pillow clips 16-bit grey to 255 rather than scaling it.
             image = file.point(lambda level: level / 257) if file.mode.startswith("I") else file
             image = image if image.mode == "RGB" else image.convert("RGB")
-            factor = min(image.size) // WORKING_SIDE_PX
+            factor = min(image.size) // DECODING.working_side_px
             return np.asarray(image.reduce(factor) if factor > 1 else image)
     except (UnusablePhoto, MemoryError):
         raise

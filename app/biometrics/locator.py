@@ -5,14 +5,13 @@ from app.biometrics.geometry import grey
 from app.biometrics.image import Pixels
 from app.biometrics.palm.hand import HandFinder
 from app.biometrics.palm.locate import locate_palm
+from app.biometrics.parameters import DECODING
 from app.biometrics.periocular.corners import CornerFinder, CornerNetwork
 from app.biometrics.periocular.face import FaceFinder
 from app.biometrics.periocular.locate import locate_eyes
 from app.biometrics.refusals import UnusablePhoto
 from app.biometrics.region import Modality, Region
 from app.settings import Settings
-
-MIN_SIDE_PX = 16
 
 
 class Locator:
@@ -27,7 +26,7 @@ class Locator:
             self._corners = CornerFinder(weights.loaded(CornerNetwork(), shipped, "eye_corners"))
 
     def __call__(self, image: Pixels, modality: Modality, *, cropped: bool) -> Region:
-        if min(image.shape[:2]) < MIN_SIDE_PX:
+        if min(image.shape[:2]) < DECODING.min_side_px:
             raise UnusablePhoto("too_small")
         try:
             if modality is Modality.PALM:

@@ -11,14 +11,13 @@ from app.biometrics.batching import Batcher
 from app.biometrics.image import Floats
 from app.biometrics.matching.calibration import Calibration, Lacks
 from app.biometrics.method import Runtime, Template, stack
-from app.biometrics.palm.alignment import FINALISTS
+from app.biometrics.palm.parameters import ALIGNMENT
 from app.biometrics.projection import Projection
 from app.biometrics.recipe import Recipe, parse_method
 from app.biometrics.region import BLANK, Region
 
 BATCH = 8  # regions; larger batches fall out of a CPU's cache
 GPU_BATCH = 256
-SHORTLIST = 64  # templates, nearest by vector, that are compared in full
 
 Describer = Callable[[Sequence[Region]], list[Template]]
 
@@ -50,7 +49,10 @@ class Pipeline:
         """The scores that verification would give: none is cut short for looking unpromising."""
         if not self.method.reranks:
             return self.compare(probe, gallery)
-        groups = (gallery[start : start + FINALISTS] for start in range(0, len(gallery), FINALISTS))
+        groups = (
+            gallery[start : start + ALIGNMENT.finalists]
+            for start in range(0, len(gallery), ALIGNMENT.finalists)
+        )
         return np.concatenate([self.compare(probe, group) for group in groups])
 
     def under(self, calibration: Calibration | None) -> "Pipeline":

@@ -7,11 +7,8 @@ import cv2
 import numpy as np
 
 from app.biometrics.image import Pixels
+from app.biometrics.parameters import EXPOSURE, QualityLimits
 from app.biometrics.refusals import UnusablePhoto
-
-MIN_BRIGHTNESS = 18  # grey level of the region's brightest tenth, so that dark skin passes
-MAX_CLIPPED = 0.5
-WHITE = 252
 
 
 @dataclass(frozen=True)
@@ -23,14 +20,6 @@ class Quality:
     graininess: float  # finest detail over middling
 
 
-@dataclass(frozen=True)
-class Limits:
-    min_contrast: float
-    min_sharpness: float
-    max_graininess: float
-    blank: str  # the refusal for a region with nothing in it
-
-
 def measure(grey: Pixels) -> Quality:
     levels = grey.astype(np.float32)
     blurs = [levels, *(cv2.GaussianBlur(levels, (0, 0), sigma) for sigma in (1, 2, 4))]
@@ -40,7 +29,7 @@ def measure(grey: Pixels) -> Quality:
     darker = cv2.calcHist([grey], [0], None, [256], [0, 256]).cumsum()  # or as dark as each level
     return Quality(
         brightness=float(darker.searchsorted(0.9 * grey.size)),
-        clipped=1 - float(darker[WHITE - 1]) / grey.size,
+        clipped=1 - float(darker[EXPOSURE.white_level - 1]) / grey.size,
         contrast=coarse,
         sharpness=middling / coarse,
         graininess=fine / middling,
@@ -48,16 +37,16 @@ def measure(grey: Pixels) -> Quality:
 
 
 def judge_darkness(quality: Quality) -> None:
-    if quality.brightness < MIN_BRIGHTNESS:
+    if quality.brightness < EXPOSURE.min_brightness:
         raise UnusablePhoto("too_dark")
 
 
-def judge(quality: Quality, limits: Limits) -> None:
+def judge(quality: Quality, limits: QualityLimits) -> None:
     judge_darkness(quality)
-    if quality.clipped > MAX_CLIPPED:
+    if quality.clipped > EXPOSURE.max_white_share:
         raise UnusablePhoto("too_bright")
     if quality.contrast < limits.min_contrast:
-        raise UnusablePhoto(limits.blank)
+        raise UnusablePhoto(limits.blank_refusal)
     if quality.graininess > limits.max_graininess:
         raise UnusablePhoto("too_noisy")
     if quality.sharpness < limits.min_sharpness:

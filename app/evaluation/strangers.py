@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from app.biometrics.matching.calibration import Calibration, Curve, Lacks, fit_curve
 from app.biometrics.matching.cohort import Numbers, normalised
 from app.biometrics.matching.matchers import Labels
+from app.biometrics.matching.parameters import CURVE
 from app.biometrics.matching.ranking import similarities_of
 from app.biometrics.method import Template
 from app.biometrics.pipeline import Pipeline
 
-MIN_PAIRS = 2000  # of one kind, to fit its curve
 GALLERIES = 40  # drawn at random, to check a calibration at one size
 
 
@@ -52,7 +52,7 @@ class Pairs:
         kinds = {
             int(k): scores[(self.lacks == k) & ~np.isnan(scores)] for k in np.unique(self.lacks)
         }
-        return {kind: fit_curve(one) for kind, one in kinds.items() if len(one) >= MIN_PAIRS}
+        return {kind: fit_curve(one) for kind, one in kinds.items() if len(one) >= CURVE.min_pairs}
 
     def risks(self, calibration: Calibration, people: int, seed: int = 0) -> Numbers:
         """The risk that is stated for each stranger's attempt, on galleries of so many people."""

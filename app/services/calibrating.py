@@ -4,13 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.biometrics.matching.calibration import (
-    MIN_TAIL_PAIRS,
-    Calibration,
-    safest,
-    shipped_calibration,
-)
+from app.biometrics.matching.calibration import Calibration, safest, shipped_calibration
 from app.biometrics.matching.cohort import Numbers
+from app.biometrics.matching.parameters import CURVE
 from app.biometrics.matching.ranking import weigh
 from app.biometrics.pipeline import Pipeline
 from app.biometrics.region import Modality
@@ -130,7 +126,7 @@ def _fit(pipeline: Pipeline, pairs: Pairs, present: Calibration | None, loosen: 
         plain={**present.plain, **plain} if present else plain,
         cohort={**present.cohort, **cohort} if present and present.cohort else {},
         contradiction=present.contradiction if present else -1,
-        measured_to=MIN_TAIL_PAIRS / (people * (people - 1) / 2),
+        measured_to=CURVE.min_tail_pairs / (people * (people - 1) / 2),
     )
     if present and not loosen:
         fitted = fitted.no_looser_than(present)

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from uuid import UUID
 
-from app.biometrics.matching.decision import SUPPORT, Decision, Evidence, decide
+from app.biometrics.matching.decision import Decision, Evidence, decide
 from app.biometrics.matching.matchers import Matcher
+from app.biometrics.matching.parameters import DECISION
 from app.biometrics.matching.ranking import Candidate, rank
 from app.biometrics.matching.search import Probe, search
 from app.biometrics.refusals import UnusablePhoto
@@ -152,7 +153,7 @@ def _find(
     else:
         photos = search(probes, risk, attempt.matcher, attempt.top_k)
     both = door is not None and door.mode == Mode.BOTH_MODALITIES
-    decision, matched = decide(photos, risk, BOTH_SUPPORT if both else SUPPORT)
+    decision, matched = decide(photos, risk, BOTH_SUPPORT if both else DECISION.max_photo_rate)
     if matched and both and not all(matched in photo.people for photo in photos):
         decision, matched = Decision.NO_MATCH, None  # they have enrolled only one of the two
     return _Finding(

@@ -10,14 +10,14 @@ from app.biometrics import weights
 from app.biometrics.compiling import compiled
 from app.biometrics.image import decode
 from app.biometrics.mediapipe.network import Network
-from app.biometrics.palm.hand import GLANCE_SCALE
+from app.biometrics.palm.parameters import HAND_DETECTION
 from app.biometrics.periocular.corners import CornerFinder, CornerNetwork
 from app.biometrics.periocular.gender import GenderNetwork
 from app.biometrics.periocular.network import EyeNetwork, served
 from app.settings import Settings
 
 MEDIAPIPE = {
-    "palm": {"palm_detection_lite": GLANCE_SCALE, "hand_landmark_lite": 1.0},
+    "palm": {"palm_detection_lite": HAND_DETECTION.quick_scale, "hand_landmark_lite": 1.0},
     "periocular": {"face_detection_short_range": 1.0},
 }
 

@@ -11,8 +11,8 @@ from sqlalchemy import text
 
 from app.biometrics.image import Floats
 from app.biometrics.matching.matchers import Matcher
+from app.biometrics.matching.parameters import SEARCH
 from app.biometrics.method import Template, stack
-from app.biometrics.pipeline import SHORTLIST
 from app.biometrics.region import Modality
 from app.evaluation.extraction import Extractor
 from app.evaluation.protocol import Shot, read_protocol
@@ -94,7 +94,11 @@ def scale(
                 end=" ",
             )
             print(f"the server holds {running.memory_mb():.0f} MB", flush=True)
-        exact = [pair for pair, ahead in zip(probes, nearer, strict=True) if ahead < SHORTLIST]
+        exact = [
+            pair
+            for pair, ahead in zip(probes, nearer, strict=True)
+            if ahead < SEARCH.shortlist_size
+        ]
         found = sum(_finds(site, modality, one, ids[shot.person]) for shot, one in exact)
     print(f"Of {len(probes)} mates, exact search finds {len(exact)}; the server {found} of those")
 
@@ -118,5 +122,7 @@ def _finds(site: Site, modality: Modality, probe: Template, owner: UUID) -> bool
         state, vault = states(driver(session))[modality], site.secrets(session).vault
         gallery = Gallery(driver(session), vault, state.version, state.size, may_sketch=True)
         return owner in dict(
-            gallery.nearest(probe.vector[None], SHORTLIST, Matcher.COSINE, whole_people=False)
+            gallery.nearest(
+                probe.vector[None], SEARCH.shortlist_size, Matcher.COSINE, whole_people=False
+            )
         )

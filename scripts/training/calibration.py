@@ -17,7 +17,8 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from app.biometrics.matching import calibration
-from app.biometrics.matching.calibration import MIN_TAIL_PAIRS, Calibration, Curves, safest
+from app.biometrics.matching.calibration import Calibration, Curves, safest
+from app.biometrics.matching.parameters import CURVE
 from app.biometrics.method import Lack, Template
 from app.biometrics.recipe import shipped_recipe
 from app.biometrics.region import Modality, Region
@@ -173,7 +174,9 @@ def main(sets: Path, modality: Modality) -> None:
             plain=curves,
             cohort=envelope((cohort[source] for source in kept), COHORT_MARGIN, COHORT_MARGIN),
             contradiction=round(float(unlike), 3),
-            measured_to=float(f"{MIN_TAIL_PAIRS / min(one.count for one in pairs.values()):.0e}"),
+            measured_to=float(
+                f"{CURVE.min_tail_pairs / min(one.count for one in pairs.values()):.0e}"
+            ),
         )
 
     print("Left out: observed / stated, for 1, 10, 100 and all people")

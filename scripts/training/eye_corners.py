@@ -18,8 +18,9 @@ from app.biometrics import weights
 from app.biometrics.geometry import Window, whole
 from app.biometrics.image import Floats, Pixels
 from app.biometrics.periocular import corners
-from app.biometrics.periocular.corners import STRIDE_PX, VIEW_SIZE, VIEW_SPACING_PX, CornerNetwork
+from app.biometrics.periocular.corners import STRIDE_PX, VIEW_SIZE, CornerNetwork
 from app.biometrics.periocular.eyes import Eyes, cut_band, eye_patches
+from app.biometrics.periocular.parameters import EYE_REGION
 from app.biometrics.tensors import as_batch
 from app.evaluation.labels import read_labels
 from scripts.training import augment
@@ -104,7 +105,9 @@ def losses(
         output = network(augment.degrade(augment.relight(as_batch(views)))).float()
     offsets = (torch.from_numpy(points)[:, :, None] - corners.cell_centres()[:, None]) / STRIDE_PX
     heat = (-offsets.mean(3).square().sum(3) / (2 * 0.8**2)).exp().nan_to_num()
-    log_spacings = torch.from_numpy(np.log(spacings / VIEW_SPACING_PX)).float().view(-1, 1, 1)
+    log_spacings = (
+        torch.from_numpy(np.log(spacings / EYE_REGION.view_spacing_px)).float().view(-1, 1, 1)
+    )
     covered = torch.from_numpy(hidden).float().view(-1, 1, 1).expand_as(heat)
     entropy = functional.binary_cross_entropy_with_logits
     terms = [

@@ -15,7 +15,8 @@ from torch.nn import functional
 
 from app.biometrics import weights
 from app.biometrics.periocular.eyes import cut_band
-from app.biometrics.periocular.fused import BROWLESS_TOP_PX, PARTS, Parts, joined, set_apart
+from app.biometrics.periocular.fused import PARTS, Parts, joined, set_apart
+from app.biometrics.periocular.parameters import FUSION
 from app.biometrics.projection import discriminant
 from scripts.training.faces import Faces
 from scripts.training.loop import SEED
@@ -76,7 +77,7 @@ def main(work: Path, out: Path = weights.FOLDER) -> None:
     final = set_apart(fused(checked), crowds)
     print(f"set apart from {len(crowds)} crowds: {validation.report(final @ final.T)}")
 
-    browless = set_apart(fused(describe(unseen[::4], BROWLESS_TOP_PX)), crowds)
+    browless = set_apart(fused(describe(unseen[::4], FUSION.browless_top_px)), crowds)
     tensors = {"shares": best, "crowds": crowds, "browless_mean": browless.mean(0)}
     for name, projection in projections.items():
         tensors |= projection.tensors(f"{name}.")

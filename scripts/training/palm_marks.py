@@ -18,11 +18,12 @@ from app.biometrics import weights
 from app.biometrics.geometry import grey
 from app.biometrics.image import Floats, decode
 from app.biometrics.locator import Locator
-from app.biometrics.palm.aligned import FIELD_SCALE, WAVELENGTHS_PX, LineFilters
+from app.biometrics.palm.aligned import LineFilters
 from app.biometrics.palm.fields import POINTS, line_strengths
 from app.biometrics.palm.filters import PALM_PX
 from app.biometrics.palm.locate import colour_square
 from app.biometrics.palm.marks import MarkNetwork
+from app.biometrics.palm.parameters import LINE_FEATURES
 from app.biometrics.region import Modality
 from app.biometrics.tensors import levels, tune_process
 from app.evaluation import synthetic
@@ -37,7 +38,9 @@ GENERATED_PEOPLE = range(10_000, 10_100)  # the tests and the demo use lower num
 PHOTOS = 8000
 
 CPU = torch.device("cpu")
-FILTERS = LineFilters(CPU, [WAVELENGTHS_PX[FIELD_SCALE]])
+LINE_FILTERS = LineFilters(
+    CPU, [LINE_FEATURES.wavelengths_px[LINE_FEATURES.field_wavelength_index]]
+)
 
 
 def read_sources(sets: Path) -> Sources:
@@ -54,7 +57,7 @@ def examples_of(sources: Sources, count: int, rng: Generator) -> tuple[Tensor, T
     """The pictures, whether each is a palm, and the mark's share of each point's line strength."""
 
     def energy(layer: Floats) -> Floats:
-        strengths = line_strengths(FILTERS(torch.from_numpy(layer)[None, None])[:, 0])
+        strengths = line_strengths(LINE_FILTERS(torch.from_numpy(layer)[None, None])[:, 0])
         return np.asarray(cv2.blur(strengths[0].square().sum(0).numpy(), (3, 3))).clip(0)
 
     pictures = np.zeros((count, PALM_PX, PALM_PX, 3), np.uint8)

@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.biometrics.matching.calibration import fit_curve
-from app.biometrics.matching.cohort import MIN_PEOPLE, normalised
+from app.biometrics.matching.cohort import normalised
+from app.biometrics.matching.parameters import COHORT
 from app.evaluation.strangers import Pairs
 from tests.scores import alone, plain
 
@@ -40,7 +41,7 @@ def test_a_crowd_never_makes_it_easier_to_pass_for_somebody(score, seed):
 
 
 def test_only_enough_comparisons_of_one_kind_form_a_cohort():
-    pairs, kinds = site(0, people=30, probes=1), np.arange(30)[None] > MIN_PEOPLE
+    pairs, kinds = site(0, people=30, probes=1), np.arange(30)[None] > COHORT.min_people
     assert (np.isnan(normalised(pairs.scores, kinds, pairs.labels, 30)) == kinds).all()
 
 

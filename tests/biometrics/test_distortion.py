@@ -2,7 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.biometrics.periocular.distortion import ORDINARY, without_shared_distortion
+from app.biometrics.periocular.distortion import without_shared_distortion
+from app.biometrics.periocular.parameters import DISTORTION
 
 DISTORTIONS = st.floats(0, 1, width=32)
 SCORES = np.linspace(-1, 1, 41, dtype=np.float32)
@@ -22,7 +23,7 @@ def test_a_discount_never_raises_a_score_or_changes_their_order(probe, reference
 
 @given(DISTORTIONS)
 def test_a_fault_that_only_one_photo_has_costs_nothing(distortion):
-    np.testing.assert_allclose(discounted(distortion, ORDINARY / 2), SCORES)
+    np.testing.assert_allclose(discounted(distortion, DISTORTION.ordinary / 2), SCORES)
 
 
 def test_a_shared_fault_lowers_the_score():

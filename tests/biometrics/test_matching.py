@@ -9,13 +9,13 @@ from sklearn.svm import SVC
 from app.biometrics.matching.calibration import fit_curve, safest
 from app.biometrics.matching.decision import Decision, Evidence, Likeness, decide
 from app.biometrics.matching.matchers import (
-    SVM_PENALTY,
     best_per_person,
     nearness,
     pooled,
     svm_gamma,
     svm_scores,
 )
+from app.biometrics.matching.parameters import SEARCH
 from app.biometrics.method import Lack, cosines
 from app.biometrics.region import Modality
 from tests.scores import alone, plain
@@ -35,7 +35,7 @@ def test_the_query_time_svm_is_a_plain_svc(people, each, seed):
     rng, labels = np.random.default_rng(seed), np.arange(people).repeat(each)
     gallery = rng.normal(size=(people, 8))[labels] + rng.normal(0, 0.5, (len(labels), 8))
     probes = rng.normal(size=(20, 8))
-    plain = SVC(C=SVM_PENALTY, kernel="rbf", gamma=svm_gamma(gallery), break_ties=True)
+    plain = SVC(C=SEARCH.svm_penalty, kernel="rbf", gamma=svm_gamma(gallery), break_ties=True)
     expected = plain.fit(gallery, labels).predict(probes)
     assert (svm_scores(probes, gallery, labels).argmax(1) == expected).all()
 

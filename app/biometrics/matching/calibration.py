@@ -10,12 +10,11 @@ from scipy.special import ndtri
 from app.biometrics import weights
 from app.biometrics.matching.cohort import Numbers, fisher, normalised
 from app.biometrics.matching.matchers import Labels
+from app.biometrics.matching.parameters import CURVE
 
 FILE = weights.FOLDER / "calibrations.json"
 
 DECADES = np.arange(0.5, 12.5, 0.5)  # a curve's scores are reached by 1 stranger pair in 10**this
-TAIL_FROM = 1.5  # decades
-MIN_TAIL_PAIRS = 10  # a quantile that fewer pairs exceed is not believed
 
 Curve = tuple[float, ...]
 Curves = Mapping[int, Curve]  # by what the comparison lacks; a kind without one never matches
@@ -74,8 +73,8 @@ def fit_curve(strangers: ArrayLike) -> Curve:
     The tail is a straight line between Fisher's z of the score and the normal quantile.
     """
     scores = fisher(strangers)
-    last = np.log10(len(scores) / MIN_TAIL_PAIRS)
-    tail = np.linspace(TAIL_FROM, last, 20)
+    last = np.log10(len(scores) / CURVE.min_tail_pairs)
+    tail = np.linspace(CURVE.tail_start_decades, last, 20)
     slope, start = np.polyfit(-ndtri(10**-tail), np.quantile(scores, 1 - 10**-tail), 1)
     seen = np.quantile(scores, 1 - 10**-DECADES)
     curve = np.where(last >= DECADES, seen, start - slope * ndtri(10**-DECADES))

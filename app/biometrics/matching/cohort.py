@@ -9,14 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtri
 
 from app.biometrics.matching.matchers import Labels, best_per_person
+from app.biometrics.matching.parameters import COHORT
 
 Numbers = NDArray[np.float64]
-
-COHORT = 5  # the best other people
-MIN_PEOPLE = 16  # with fewer, the best five would not show the tail
-# The deviation of strangers' Fisher z, and how it grows as they are lifted. With these, the
-# result is close to a normal variate on every protocol, for galleries from 20 people up.
-SPREAD, WIDENING, LEAST_LIFT = 0.14, 0.15, -0.05
 
 
 def fisher(scores: ArrayLike) -> Numbers:
@@ -31,17 +26,19 @@ def normalised(scores: ArrayLike, kinds: ArrayLike, labels: Labels, templates: i
     """
     z, kinds = fisher(scores), np.asarray(kinds)
     result, present = np.full(z.shape, np.nan), ~np.isnan(z)
-    if labels.max() < MIN_PEOPLE:
+    if labels.max() < COHORT.min_people:
         return result
     for kind in np.bincount(kinds.ravel()).nonzero()[0]:
         members = present & (kinds == kind)
         best = best_per_person(np.where(members, z, -10), labels)
-        top = np.sort(best)[:, -COHORT - 1 :]
-        others = (top.sum(1, keepdims=True) - np.maximum(best, top[:, :1]))[:, labels] / COHORT
+        top = np.sort(best)[:, -COHORT.size - 1 :]
+        others = (top.sum(1, keepdims=True) - np.maximum(best, top[:, :1]))[:, labels] / COHORT.size
         count = templates * members.sum(1, keepdims=True) / present.sum(1, keepdims=True)
-        places = np.arange(1, COHORT + 1) / (np.maximum(count, MIN_PEOPLE) + 1)
+        places = np.arange(1, COHORT.size + 1) / (np.maximum(count, COHORT.min_people) + 1)
         expected = -ndtri(places).mean(1, keepdims=True)
-        spread = SPREAD + WIDENING * np.maximum(others - SPREAD * expected, LEAST_LIFT)
-        enough = (best > -10).sum(1, keepdims=True) > MIN_PEOPLE
+        spread = COHORT.deviation + COHORT.deviation_growth * np.maximum(
+            others - COHORT.deviation * expected, COHORT.min_offset
+        )
+        enough = (best > -10).sum(1, keepdims=True) > COHORT.min_people
         np.copyto(result, expected + (z - others) / spread, where=members & enough)
-    return np.asarray(np.tanh(SPREAD * result))
+    return np.asarray(np.tanh(COHORT.deviation * result))

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
+from app.biometrics.matching.parameters import DECISION
 from app.biometrics.region import Modality
-
-SUPPORT = 0.01  # each of several photos must resemble the person more than all but 1% of strangers
 
 
 class Decision(StrEnum):
@@ -62,7 +61,7 @@ def risk_of[Person](person: Person, photos: Sequence[Evidence[Person]]) -> float
 
 
 def decide[Person](
-    photos: Sequence[Evidence[Person]], max_risk: float, support: float = SUPPORT
+    photos: Sequence[Evidence[Person]], max_risk: float, support: float = DECISION.max_photo_rate
 ) -> tuple[Decision, Person | None]:
     if not (passed := passing(photos, max_risk)):
         return Decision.NO_MATCH, None

@@ -9,11 +9,10 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
 from app.biometrics.image import Floats
+from app.biometrics.matching.parameters import SEARCH
 
 Labels = NDArray[np.intp]  # each gallery template's person, numbered from 0 without gaps
 
-
-SVM_PENALTY = 10.0
 
 # One sample a person is normal here, not the sign of a regression target that scikit-learn fears.
 warnings.filterwarnings("ignore", "The number of unique classes is greater than 50%")
@@ -60,7 +59,9 @@ def svm_scores(probes: Floats, gallery: Floats, labels: Labels) -> Floats:
     if people == 1:
         return np.ones((len(probes), 1), np.float32)
     gamma = svm_gamma(gallery)
-    machine = SVC(C=SVM_PENALTY, kernel="precomputed").fit(rbf_kernel(gallery, gamma=gamma), labels)
+    machine = SVC(C=SEARCH.svm_penalty, kernel="precomputed").fit(
+        rbf_kernel(gallery, gamma=gamma), labels
+    )
     chunks = np.array_split(rbf_kernel(probes, gallery, gamma=gamma), len(probes) // 256 + 1)
     votes = np.concatenate([machine.decision_function(chunk) for chunk in chunks])
     if people == 2:  # scikit-learn gives one signed margin

@@ -7,12 +7,12 @@ from typing import Protocol
 from app.biometrics.image import Floats
 from app.biometrics.matching.decision import Evidence, passing
 from app.biometrics.matching.matchers import Matcher
+from app.biometrics.matching.parameters import SEARCH
 from app.biometrics.matching.ranking import rank, rescored_by_svm, weigh
 from app.biometrics.method import Template
-from app.biometrics.pipeline import SHORTLIST, Pipeline
+from app.biometrics.pipeline import Pipeline
 
 GLANCE = 8  # templates
-CONTENDERS = 3  # of each photo, who are then compared with all the photos of a request
 
 
 class Index[Person](Protocol):
@@ -50,10 +50,10 @@ class Probe[Person]:
             return weigh(self.pipeline, self.template, found, self.index.size, matcher)
 
         vector, views = self.template.vector[None], self.template.views
-        count, few = max(SHORTLIST, 3 * top_k), max(GLANCE, 2 * top_k)
+        count, few = max(SEARCH.shortlist_size, 3 * top_k), max(GLANCE, 2 * top_k)
         if self.pipeline.method.reranks and self.index.size > few:
             glance = among(vector, few)
-            if len(glance.people) >= max(CONTENDERS, top_k) and passing([glance], risk**2):
+            if len(glance.people) >= max(SEARCH.contenders, top_k) and passing([glance], risk**2):
                 return glance
         first = among(vector, count)
         if views is None or self.index.size <= count or passing([first], risk):
@@ -68,7 +68,9 @@ class Probe[Person]:
         entries = self.index.of_people(people)
         searched = searched or len(entries)
         if entries and self.pipeline.method.by_cohort:
-            cohort = self._nearest(self.template.vector[None], SHORTLIST, Matcher.COSINE)
+            cohort = self._nearest(
+                self.template.vector[None], SEARCH.shortlist_size, Matcher.COSINE
+            )
             entries += [one for one in cohort if one[0] not in people]
         seen = weigh(
             self.pipeline, self.template, entries, searched, matcher, enrolled=self.index.size
@@ -95,7 +97,7 @@ def search[Person](
     """What each photo of a request says about everybody, or everybody `but` one."""
     photos = [probe.against_everybody(risk, matcher, top_k, but) for probe in probes]
     if len(probes) > 1:  # one photo's favourite may be missing from another's shortlist
-        count = max(CONTENDERS, top_k)
+        count = max(SEARCH.contenders, top_k)
         people = {one.person for photo in photos for one in rank([photo], Matcher.COSINE, count)}
         photos = [probe.against(people, matcher, probe.index.size) for probe in probes]
     if matcher is Matcher.SVM:

@@ -9,10 +9,7 @@ import numpy as np
 from app.biometrics.geometry import whole
 from app.biometrics.image import Floats, Pixels
 from app.biometrics.mediapipe.network import Network
-
-SAME_OBJECT = 0.6  # boxes whose centres are closer than this many sides are merged
-CENTRE_SPREAD = 0.35  # in image diagonals: at this distance from the middle, prominence is 1/e
-COMPARABLE = 0.7  # a second subject this prominent, relative to the first, is no bystander
+from app.biometrics.parameters import DETECTION
 
 
 @dataclass(frozen=True)
@@ -49,9 +46,11 @@ class Detector:
         sides = np.maximum(points[:, 1].real, points[:, 1].imag)
         points += self._anchors[kept]
         middle, found = complex(*window.size) / 2, []
-        reach = CENTRE_SPREAD * math.hypot(*image.shape[:2]) / window.step
+        reach = DETECTION.centre_spread * math.hypot(*image.shape[:2]) / window.step
         while weights[best := weights.argmax()]:
-            same = abs(points[:, 0] - points[best, 0]) <= SAME_OBJECT * max(sides[best], 0)
+            same = abs(points[:, 0] - points[best, 0]) <= DETECTION.merge_distance * max(
+                sides[best], 0
+            )
             shares = weights * same / (weights @ same)
             merged, side = shares @ points, float(shares @ sides) * window.step
             centre, _, *keypoints = window.to_image(merged.view(np.float32).reshape(-1, 2))
@@ -65,4 +64,8 @@ class Detector:
 
 def comparable(detections: Sequence[Detection]) -> list[Detection]:
     """Leave out the bystanders."""
-    return [one for one in detections if one.prominence >= COMPARABLE * detections[0].prominence]
+    return [
+        one
+        for one in detections
+        if one.prominence >= DETECTION.rival_prominence * detections[0].prominence
+    ]

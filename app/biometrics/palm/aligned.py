@@ -1,6 +1,5 @@
 """The default palm method: projected IHOL finds a shortlist, and aligned line fields judge it."""
 
-import itertools
 from collections.abc import Sequence
 from typing import Literal
 
@@ -13,37 +12,27 @@ from torch.nn import functional
 from app.biometrics.histograms import BINS
 from app.biometrics.image import Floats
 from app.biometrics.method import Method, Options, Runtime, Template, stack
-from app.biometrics.palm.alignment import FINALISTS, Aligner
+from app.biometrics.palm.alignment import Aligner
 from app.biometrics.palm.fields import FIELD_SHAPE, line_fields
 from app.biometrics.palm.filters import Bank, line_histograms, log_gabor_bank, smoothing
 from app.biometrics.palm.locate import colour_square, palm_batch
 from app.biometrics.palm.marks import MarkFinder
+from app.biometrics.palm.parameters import ALIGNMENT, LINE_FEATURES, RERANKING
 from app.biometrics.projection import Projection
 from app.biometrics.region import Region
 from app.biometrics.weights import Weights, part
 
-WAVELENGTHS_PX = (6.0, 10.0, 16.0, 26.0)
-FIELD_SCALE = 1  # 10 px: finer told Tongji's training palms apart better, but bore offsets worse
-SHADING_SIGMA_PX = 4.0
 CELL_PX, GRID = 16, 7  # a histogram's cell; its blocks along a side
-# Shifts, in cells, under which a badly cut palm is looked for when the first search finds nobody.
-VIEWS = [*itertools.product((0, -1, 1), repeat=2), (0, -2), (0, 2), (-2, 0), (2, 0)]
-FAVOURITES = 2  # nearest by vector: aligned in full, since faint lines can look unpromising
-ALIKE = 0.28  # the least cosine of a favourite's vector with any of the probe's
-# A rival's cosine, and its share of the best. It is aligned even if somebody else already matches.
-RIVAL, RIVAL_SHARE = 0.45, 0.7
-FIELD_LEVELS = 127  # fields are kept as int8
-MIN_BARE_SHARE = 0.5  # a palm that is more covered than this gets no further allowance
 
 
 class LineFilters:
     """Shading goes first. Mirrored at the edge, its slope would be a line that everybody has."""
 
     def __init__(
-        self, device: torch.device, wavelengths_px: Sequence[float] = WAVELENGTHS_PX
+        self, device: torch.device, wavelengths_px: Sequence[float] = LINE_FEATURES.wavelengths_px
     ) -> None:
         self._bank = Bank(log_gabor_bank(wavelengths_px).to(device))
-        self._blur = smoothing(SHADING_SIGMA_PX).to(device)
+        self._blur = smoothing(LINE_FEATURES.shading_sigma_px).to(device)
 
     def __call__(self, palms: Tensor) -> Tensor:
         return self._bank(palms - self._blur @ palms @ self._blur.T)
@@ -78,7 +67,10 @@ class AlignedLines(Method):
         responses = self._filter(palm_batch(regions, self._device))
         views = self._views(root_histograms(responses)).cpu().numpy()
         bare, refusals = self._bare_points(regions)
-        fields = (line_fields(responses[:, FIELD_SCALE], bare) * FIELD_LEVELS).round()
+        fields = (
+            line_fields(responses[:, LINE_FEATURES.field_wavelength_index], bare)
+            * LINE_FEATURES.field_levels
+        ).round()
         columns = views, fields.to("cpu", torch.int8).numpy(), refusals
         return [
             Template(vectors[0], field.tobytes(), views=vectors[1:], refusal=refusal)
@@ -93,24 +85,40 @@ class AlignedLines(Method):
 
     def compare(self, probe: Template, gallery: Sequence[Template]) -> Floats:
         levels = np.stack([np.frombuffer(one.detail, np.int8) for one in (probe, *gallery)])
-        fields = torch.from_numpy(levels).to(self._device).view(-1, *FIELD_SHAPE) / FIELD_LEVELS
+        fields = (
+            torch.from_numpy(levels).to(self._device).view(-1, *FIELD_SHAPE)
+            / LINE_FEATURES.field_levels
+        )
         views = (
             probe.vector[None] if probe.views is None else np.vstack([probe.vector, probe.views])
         )
         cosines = (views @ stack(gallery).T).max(0)
-        alike = [row for row in np.argsort(-cosines)[:FINALISTS].tolist() if cosines[row] >= ALIKE]
-        favourites = alike[: FAVOURITES if len(gallery) > FINALISTS else None]
-        rivals = [row for row in alike if cosines[row] >= max(RIVAL, RIVAL_SHARE * cosines.max())]
+        alike = [
+            row
+            for row in np.argsort(-cosines)[: ALIGNMENT.finalists].tolist()
+            if cosines[row] >= RERANKING.min_favourite_cosine
+        ]
+        favourites = alike[: RERANKING.favourites if len(gallery) > ALIGNMENT.finalists else None]
+        rivals = [
+            row
+            for row in alike
+            if cosines[row]
+            >= max(RERANKING.min_rival_cosine, RERANKING.min_rival_share * cosines.max())
+        ]
         scores = self._align(fields[0], fields[1:], favourites, rivals).cpu().numpy()
         # As for an overlap: by the root of the bare share, which keeps strangers' scores in place.
         bare = levels.reshape(len(levels), FIELD_SHAPE[0], -1).any(1).mean(1, dtype=np.float32)
-        return np.minimum(scores / np.sqrt(bare[1:].clip(max=bare[0]).clip(MIN_BARE_SHARE)), 1)
+        return np.minimum(
+            scores / np.sqrt(bare[1:].clip(max=bare[0]).clip(RERANKING.min_bare_share)), 1
+        )
 
     def _views(self, histograms: Tensor) -> Tensor:
         """(n, 1764) -> (n, views, 256): the palm as it is, then as if it had been cut elsewhere."""
         blocks = (histograms - self._projection.mean).view(len(histograms), GRID, GRID, -1)
         padded = functional.pad(blocks, (0, 0, 2, 2, 2, 2))
-        moved = [padded[:, 2 + y : 2 + y + GRID, 2 + x : 2 + x + GRID] for y, x in VIEWS]
+        moved = [
+            padded[:, 2 + y : 2 + y + GRID, 2 + x : 2 + x + GRID] for y, x in RERANKING.view_shifts
+        ]
         return functional.normalize(
             torch.stack(moved, 1).flatten(2) @ self._projection.matrix, dim=2
         )

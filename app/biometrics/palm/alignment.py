@@ -13,33 +13,13 @@ from app.biometrics.palm.fields import (
     BLOCKS,
     FIELD_SHAPE,
     POINTS,
-    RESAMPLED_FLOOR,
     block_agreement,
     block_centres,
     unit,
 )
 from app.biometrics.palm.filters import ORIENTATIONS
+from app.biometrics.palm.parameters import ALIGNMENT
 from app.biometrics.tensors import averaging
-
-# Coarse: whole fields at half resolution, at every shift in each of these poses (degrees, scale).
-COARSE_POSES = [(0, 1.0), (-10, 1.0), (10, 1.0), (0, 0.88), (0, 1.14)]
-COARSE_REACH = 8  # half-resolution points, so 48 px
-COARSE_SIDE = 32  # of the FFT: a half-resolution field and the reach
-EVIDENT = 0.2  # a coarse score after which bending seldom needs the fine search first
-PROMISING = 0.15  # a coarse score that earns a fine search, and that a stranger rarely has
-FINALISTS = 6  # the best few are searched finely too, unless somebody's score is...
-BEYOND_DOUBT = 0.36  # ...this high
-UNLIKE = 0.15  # a rival under this in one pose is given no other, once somebody else is found
-CERTAIN = 0.45  # past every threshold: a rival that reaches it in one pose needs no other
-
-# Fine: blocks, each free to slip a little from where a similarity transform puts it.
-FINE_REACH = 4  # points
-FINE_SHIFTS = (-2, -1, 0, 1, 2)  # points
-FINE_TURNS = [math.radians(degrees) for degrees in (-7, -3.5, 0, 3.5, 7)]
-FINE_SCALES = (0.93, 1.0, 1.07)
-SLIP_COST = 0.1  # for one point, out of a block's best possible agreement of 1
-WORTH_BENDING = 0.2  # a fine score that few strangers reach, and below any that matches
-UNBENT = 0.6  # brings an earlier step's score to the scale of the last, as strangers have it
 
 
 def _halved(fields: Tensor) -> Tensor:
@@ -63,12 +43,16 @@ class Aligner:
     def __init__(self, device: torch.device) -> None:
         self._grids, self._mixes = (table.to(device) for table in _pose_tables())
         self._moves = _transforms().to(device)
-        width = 2 * FINE_REACH + 1
-        y, x = (self._moves + FINE_REACH).unbind(2)
+        width = 2 * ALIGNMENT.fine_reach + 1
+        y, x = (self._moves + ALIGNMENT.fine_reach).unbind(2)
         self._picks = (y * width + x) * BLOCKS**2 + torch.arange(BLOCKS**2, device=device)
-        shifts = torch.arange(-COARSE_REACH, COARSE_REACH + 1, device=device)
+        shifts = torch.arange(-ALIGNMENT.coarse_reach, ALIGNMENT.coarse_reach + 1, device=device)
         self._shifts = torch.cartesian_prod(shifts, shifts)
-        self._cells = (self._shifts % COARSE_SIDE * shifts.new_tensor([COARSE_SIDE, 1])).sum(1)
+        self._cells = (
+            self._shifts
+            % ALIGNMENT.coarse_fft_side
+            * shifts.new_tensor([ALIGNMENT.coarse_fft_side, 1])
+        ).sum(1)
         self._root_overlaps = (1 - self._shifts.abs() / (POINTS / 2)).prod(1).sqrt()
         self._bend = Bender(device)
 
@@ -85,10 +69,10 @@ class Aligner:
         """
         copies = probe.expand(len(self._grids), -1, -1, -1)
         posed = functional.grid_sample(copies, self._grids, align_corners=False)
-        posed = unit((self._mixes @ posed.flatten(2)).view_as(copies), RESAMPLED_FLOOR)
+        posed = unit((self._mixes @ posed.flatten(2)).view_as(copies), ALIGNMENT.resampled_floor)
         by_pose, shifts = self._coarse(posed, gallery).max(2)
         coarse, poses = by_pose.max(1)
-        scores = UNBENT * coarse
+        scores = ALIGNMENT.unbent_scale * coarse
 
         def bent(rows: Tensor, pose: Tensor, moves: Tensor) -> Tensor:
             shift = shifts[rows, pose]
@@ -105,23 +89,29 @@ class Aligner:
             rows, pose = tried.nonzero().T
             fine, moves = searched(rows, pose)
             best = torch.zeros_like(scores).scatter_reduce_(0, rows, fine, "amax")
-            scores[rows], worthy = UNBENT * best[rows], best >= WORTH_BENDING
+            scores[rows], worthy = (
+                ALIGNMENT.unbent_scale * best[rows],
+                best >= ALIGNMENT.min_fine_to_bend,
+            )
             worthy[favourites] = True
             if (chosen := worthy[rows] & (fine == best[rows])).any():
                 scores[rows[chosen]] = bent(rows[chosen], pose[chosen], moves[chosen])
 
-        if len(evident := (coarse >= EVIDENT).nonzero()[:, 0]):
+        if len(evident := (coarse >= ALIGNMENT.min_coarse_to_bend).nonzero()[:, 0]):
             scores[evident] = bent(evident, poses[evident], torch.zeros_like(self._moves[:1]))
-        if likely := [row for row in rivals if coarse[row] < EVIDENT]:
+        if likely := [row for row in rivals if coarse[row] < ALIGNMENT.min_coarse_to_bend]:
             rows = poses.new_tensor(likely)
             tries = bent(rows, poses[rows], searched(rows, poses[rows])[1])
-            scores[rows] = tries.where(tries >= CERTAIN, scores[rows])
-            unlike = rows[tries < UNLIKE].tolist()
+            scores[rows] = tries.where(tries >= ALIGNMENT.certain_score, scores[rows])
+            unlike = rows[tries < ALIGNMENT.min_rival_score].tolist()
             rivals = [row for row in rivals if row not in unlike]
-        wanted, doubtful = coarse >= PROMISING, scores < BEYOND_DOUBT
+        wanted, doubtful = (
+            coarse >= ALIGNMENT.min_coarse_to_refine,
+            scores < ALIGNMENT.confident_score,
+        )
         in_doubt = doubtful.tolist()
-        if len(gallery) <= FINALISTS or all(in_doubt):
-            wanted[coarse.topk(min(FINALISTS, len(gallery))).indices] = True
+        if len(gallery) <= ALIGNMENT.finalists or all(in_doubt):
+            wanted[coarse.topk(min(ALIGNMENT.finalists, len(gallery))).indices] = True
         else:
             favourites = rivals
         favourites = [row for row in favourites if in_doubt[row]]
@@ -133,7 +123,7 @@ class Aligner:
 
     def _coarse(self, posed: Tensor, gallery: Tensor) -> Tensor:
         """-> (gallery, poses, shifts)."""
-        size = (COARSE_SIDE, COARSE_SIDE)
+        size = (ALIGNMENT.coarse_fft_side, ALIGNMENT.coarse_fft_side)
         both = torch.fft.rfft2(_halved(torch.cat([posed, gallery])), size)
         probes, others = both[: len(posed)].conj_physical(), both[len(posed) :]
         spectra = others[:, None, 0] * probes[:, 0]
@@ -144,20 +134,25 @@ class Aligner:
 
     def _fine(self, probes: Tensor, gallery: Tensor, shifts: Tensor) -> tuple[Tensor, Tensor]:
         """Each pair's best mean agreement around its (y, x) shift, and the transform for it."""
-        padded = functional.pad(gallery, (2 * COARSE_REACH + FINE_REACH,) * 4)
-        side, corners = POINTS + 2 * FINE_REACH, (shifts + 2 * COARSE_REACH).tolist()
+        padded = functional.pad(gallery, (2 * ALIGNMENT.coarse_reach + ALIGNMENT.fine_reach,) * 4)
+        side, corners = (
+            POINTS + 2 * ALIGNMENT.fine_reach,
+            (shifts + 2 * ALIGNMENT.coarse_reach).tolist(),
+        )
         moved = [
             one[:, y : y + side, x : x + side] for one, (y, x) in zip(padded, corners, strict=True)
         ]
         agreement = block_agreement(probes, torch.stack(moved)).permute(2, 3, 1, 0).contiguous()
-        table = torch.maximum(agreement, _best_nearby(agreement) - SLIP_COST).flatten(0, 2)
+        table = torch.maximum(
+            agreement, _best_nearby(agreement) - ALIGNMENT.block_slip_cost
+        ).flatten(0, 2)
         best, transform = functional.embedding_bag(self._picks, table, mode="sum").max(0)
         return best / BLOCKS**2, transform
 
 
 def _pose_tables() -> tuple[Tensor, Tensor]:
     """Turning a field moves its points, and moves each line's response between orientations."""
-    degrees, scales = torch.tensor(COARSE_POSES).T
+    degrees, scales = torch.tensor(ALIGNMENT.coarse_poses).T
     turns = degrees.deg2rad()
     cos, sin, zero = scales * turns.cos(), scales * turns.sin(), torch.zeros_like(turns)
     matrices = torch.stack([cos, -sin, zero, sin, cos, zero], 1).view(-1, 2, 3)
@@ -171,8 +166,13 @@ def _pose_tables() -> tuple[Tensor, Tensor]:
 def _transforms() -> Tensor:
     """(transforms, blocks, 2): how far each transform moves each block, in whole points."""
     moves = []
-    for turn, scale, *shift in itertools.product(FINE_TURNS, FINE_SCALES, FINE_SHIFTS, FINE_SHIFTS):
+    for turn, scale, *shift in itertools.product(
+        map(math.radians, ALIGNMENT.fine_degrees),
+        ALIGNMENT.fine_scales,
+        ALIGNMENT.fine_shifts,
+        ALIGNMENT.fine_shifts,
+    ):
         cos, sin = scale * math.cos(turn), scale * math.sin(turn)
         matrix = torch.tensor([[cos - 1, sin], [-sin, cos - 1]])
         moves.append(block_centres() @ matrix + torch.tensor(shift))
-    return torch.stack(moves).round().long().clamp(-FINE_REACH, FINE_REACH)
+    return torch.stack(moves).round().long().clamp(-ALIGNMENT.fine_reach, ALIGNMENT.fine_reach)

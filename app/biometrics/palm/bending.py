@@ -4,29 +4,15 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from app.biometrics.palm.fields import (
-    POINTS,
-    RESAMPLED_FLOOR,
-    block_agreement,
-    block_centres,
-    offsets,
-    unit,
-)
+from app.biometrics.palm.fields import POINTS, block_agreement, block_centres, offsets, unit
+from app.biometrics.palm.parameters import ALIGNMENT, BENDING
 from app.biometrics.tensors import averaging
-
-# Chosen on Tongji's training palms. A cubic warp, or a third round, helps strangers as much.
-ROUNDS = 2
-REACH = 2  # points that a block may ask to move in one round
-MOVE_COST = 0.03  # of agreement, for a move of one point; it grows with the square
-SHARPNESS = 15.0  # of the soft maximum that places a block between points
-STIFFNESS = 0.02
-FINEST_FLOOR = 0.15
 
 
 def _finest(fields: Tensor) -> Tensor:
     """Without the broad principal lines, which a warp can make agree between strangers."""
     means = averaging(POINTS, 3, 1, fields.device, pad=1)
-    return unit(fields - means @ fields @ means, FINEST_FLOOR)
+    return unit(fields - means @ fields @ means, BENDING.detail_floor)
 
 
 def _terms(points: Tensor) -> Tensor:
@@ -39,7 +25,9 @@ class Bender:
     """Holds the warp's tables on one device."""
 
     def __init__(self, device: torch.device) -> None:
-        ticks = torch.arange(-REACH, POINTS + REACH, device=device) - (POINTS - 1) / 2
+        ticks = (
+            torch.arange(-BENDING.reach, POINTS + BENDING.reach, device=device) - (POINTS - 1) / 2
+        )
         points, self._side = torch.cartesian_prod(ticks, ticks), len(ticks)
         # As `grid_sample` counts them: x before y, and from -1 to 1.
         self._points, self._at_points = (
@@ -47,24 +35,28 @@ class Bender:
         )
         self._at_blocks = _terms(block_centres().to(device))
         self._fit = torch.linalg.pinv(self._at_blocks)
-        self._moves = offsets(REACH).to(device)
-        self._costs = MOVE_COST * self._moves.square().sum(1)
-        self._ridge = STIFFNESS * torch.eye(len(self._fit), device=device)
+        self._moves = offsets(BENDING.reach).to(device)
+        self._costs = BENDING.move_cost * self._moves.square().sum(1)
+        self._ridge = BENDING.stiffness * torch.eye(len(self._fit), device=device)
 
     def __call__(self, probes: Tensor, others: Tensor, moves: Tensor) -> Tensor:
         """Each pair's mean agreement in fine detail, starting from its blocks' (n, 36, 2) moves."""
         warps = self._fit @ moves
-        for _ in range(ROUNDS):
+        for _ in range(BENDING.rounds):
             agreement = block_agreement(probes, self._warped(others, warps)).flatten(2)
             agreement -= self._costs
-            wishes = (SHARPNESS * agreement).softmax(2) @ self._moves
+            wishes = (BENDING.softmax_sharpness * agreement).softmax(2) @ self._moves
             heeded = (agreement.amax(2, keepdim=True).relu().square() * self._at_blocks).mT
             warps += torch.linalg.solve(heeded @ self._at_blocks + self._ridge, heeded @ wishes)
-        warped = self._warped(others, warps)[..., REACH:-REACH, REACH:-REACH]
+        warped = self._warped(others, warps)[
+            ..., BENDING.reach : -BENDING.reach, BENDING.reach : -BENDING.reach
+        ]
         ours, theirs = _finest(torch.cat([probes, warped])).chunk(2)
         return (ours * theirs).sum((1, 2, 3)) / POINTS**2
 
     def _warped(self, fields: Tensor, warps: Tensor) -> Tensor:
         places = (warps.flip(2).mT @ self._at_points).add_(self._points)
         grid = places.mT.view(len(fields), self._side, self._side, 2)
-        return unit(functional.grid_sample(fields, grid, align_corners=False), RESAMPLED_FLOOR)
+        return unit(
+            functional.grid_sample(fields, grid, align_corners=False), ALIGNMENT.resampled_floor
+        )

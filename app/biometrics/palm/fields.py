@@ -10,15 +10,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from app.biometrics.palm.filters import ORIENTATIONS
+from app.biometrics.palm.parameters import LINE_FEATURES
 from app.biometrics.tensors import averaging
 
 POOL_PX = 3
 POINTS = 42  # along a field's side
 FIELD_SHAPE = (ORIENTATIONS, POINTS, POINTS)
 BLOCKS, BLOCK = 6, 7  # along a side; points along a block's side
-WHITENING_SIDE = 48  # of the FFT
-WHITENING_FLOOR = 0.3  # of the mean power; weaker frequencies are mostly noise
-RESAMPLED_FLOOR = 0.3  # a resampled point that is shorter lies between lines, or off the palm
 
 
 def line_strengths(responses: Tensor) -> Tensor:
@@ -36,11 +34,11 @@ def line_fields(responses: Tensor, bare: Tensor | float = 1.0) -> Tensor:
 
 def _whitened(fields: Tensor) -> Tensor:
     """Flatten each field's spectrum. That plays down the long lines which strangers share."""
-    size = (WHITENING_SIDE, WHITENING_SIDE)
+    size = (LINE_FEATURES.whitening_fft_side, LINE_FEATURES.whitening_fft_side)
     spectra = torch.fft.rfft2(fields, size)
     down, across = _spectrum_smoothing(fields.device)
     power = down @ (spectra * spectra.conj()).real @ across
-    floor = WHITENING_FLOOR * power.mean((1, 2, 3), keepdim=True) + 1e-12
+    floor = LINE_FEATURES.whitening_floor * power.mean((1, 2, 3), keepdim=True) + 1e-12
     whitened: Tensor = torch.fft.irfft2(spectra * (power + floor).rsqrt(), size)
     return whitened[..., :POINTS, :POINTS]
 
@@ -55,7 +53,10 @@ def _spectrum_smoothing(device: torch.device) -> tuple[Tensor, Tensor]:
     """Means of 5x5 frequencies. Half a spectrum wraps round vertically and mirrors at its sides."""
     down, across = (
         functional.avg_pool1d(functional.pad(torch.eye(side, device=device), (2, 2), mode), 5, 1)
-        for side, mode in ((WHITENING_SIDE, "circular"), (WHITENING_SIDE // 2 + 1, "reflect"))
+        for side, mode in (
+            (LINE_FEATURES.whitening_fft_side, "circular"),
+            (LINE_FEATURES.whitening_fft_side // 2 + 1, "reflect"),
+        )
     )
     return down.T, across
 

@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from app.biometrics.histograms import BINS, normalised_blocks
+from app.biometrics.palm.parameters import FILTERS
 from app.biometrics.tensors import averaging
 
 PALM_PX = 128
@@ -16,8 +17,6 @@ PAD_PX = 16  # mirrored around the palm, so that the FFT does not wrap one edge 
 SIDE_PX = PALM_PX + 2 * PAD_PX
 
 ORIENTATIONS = 6
-RADIAL_SPREAD = 0.55  # sigma over centre frequency: two octaves
-ANGULAR_RATIO = 1.5  # the step between orientations over the angular sigma
 
 
 def _frequencies() -> tuple[Tensor, Tensor]:
@@ -34,9 +33,9 @@ def log_gabor_bank(wavelengths_px: Sequence[float], orientations: int = ORIENTAT
     across, down = _frequencies()
     wavelengths = torch.tensor(wavelengths_px).view(-1, 1, 1, 1)
     octaves = (torch.hypot(across, down) * wavelengths).log()  # -inf at DC, so the gain is 0 there
-    radial = (-(octaves**2) / (2 * math.log(RADIAL_SPREAD) ** 2)).exp()
+    radial = (-(octaves**2) / (2 * math.log(FILTERS.radial_spread) ** 2)).exp()
     turn = (torch.atan2(down, across) - _angles(orientations) + math.pi / 2) % math.pi - math.pi / 2
-    sigma = math.pi / orientations / ANGULAR_RATIO
+    sigma = math.pi / orientations / FILTERS.angular_ratio
     nyquist = (across.abs() < 0.5) & (down.abs() < 0.5)  # has no direction
     return radial * (-(turn**2) / (2 * sigma**2)).exp() * nyquist
 

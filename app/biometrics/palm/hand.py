@@ -10,23 +10,12 @@ from app.biometrics.geometry import Window, direction
 from app.biometrics.image import Floats, Pixels
 from app.biometrics.mediapipe.detector import Detection, Detector, comparable
 from app.biometrics.mediapipe.network import Network
+from app.biometrics.palm.parameters import HAND_DETECTION
 from app.biometrics.refusals import UnusablePhoto
 
 WRIST, INDEX_KNUCKLE, MIDDLE_KNUCKLE, LITTLE_KNUCKLE = 0, 5, 9, 17
 PALM_POINTS = [0, 1, 2, 5, 9, 13, 17]
 FINGERTIPS = [8, 12, 16, 20]
-
-# MediaPipe's framing for the landmark network, from the palm's box and from the whole hand's.
-BOX_ROOM, BOX_LIFT, HAND_ROOM = 2.6, 0.5, 1.5
-CLOSE_UP_ZOOM = 0.5  # the detector misses a hand that fills the picture
-# A lone, large palm is found as well at this scale. Any faint sign of a second gets a full look.
-GLANCE_SCALE, GLANCE_LOGIT = 0.5, -2.0
-MIN_GLANCED_SHARE = 0.2  # of the photo's longer side
-MIN_PALM_LOGIT = -1.0  # lenient, because the landmark network checks each candidate
-MIN_PRESENCE = 0.6
-SURELY_A_PALM = 0.75
-SKIN_TINT = np.array([1.15, 0.92, 0.8], np.float32)
-COLOURLESS_LEVELS = 4
 
 
 @dataclass(frozen=True)
@@ -50,21 +39,25 @@ class HandFinder:
     def __init__(self, models: Path) -> None:
         self._glance, self._detector = (
             Detector(Network(models, "palm_detection_lite", scale=scale), [(8, 2), (16, 6)])
-            for scale in (GLANCE_SCALE, 1.0)
+            for scale in (HAND_DETECTION.quick_scale, 1.0)
         )
         self._landmarks = Network(models, "hand_landmark_lite")
 
     def __call__(self, image: Pixels) -> Hand:
-        if np.ptp(image[::32, ::32], axis=2).max() <= COLOURLESS_LEVELS:
-            image = (image * SKIN_TINT).clip(0, 255).astype(np.uint8)  # the networks expect skin
-        palms = self._glance(image, 1.0, GLANCE_LOGIT)
-        if len(palms) == 1 and palms[0].side > MIN_GLANCED_SHARE * max(image.shape):
+        if np.ptp(image[::32, ::32], axis=2).max() <= HAND_DETECTION.grey_photo_levels:
+            image = (
+                (image * np.array(HAND_DETECTION.skin_tint, np.float32))
+                .clip(0, 255)
+                .astype(np.uint8)
+            )  # the networks expect skin
+        palms = self._glance(image, 1.0, HAND_DETECTION.quick_min_logit)
+        if len(palms) == 1 and palms[0].side > HAND_DETECTION.quick_min_size * max(image.shape):
             hand = self._hand(image, palms[0])
-            if hand and hand.palm_shown > SURELY_A_PALM:
+            if hand and hand.palm_shown > HAND_DETECTION.confident_palm_side:
                 return hand
         unsure: list[Hand] = []
-        for zoom in (1.0, CLOSE_UP_ZOOM):
-            palms = self._detector(image, zoom, MIN_PALM_LOGIT)
+        for zoom in (1.0, HAND_DETECTION.close_up_zoom):
+            palms = self._detector(image, zoom, HAND_DETECTION.min_logit)
             hands: list[Hand] = []
             while palms and not hands:
                 rivals = comparable(palms)
@@ -72,7 +65,7 @@ class HandFinder:
                 palms = palms[len(rivals) :]
             if any(_apart(hands[0], other) for other in hands[1:]):
                 raise UnusablePhoto("several_hands")
-            if hands and hands[0].palm_shown > SURELY_A_PALM:
+            if hands and hands[0].palm_shown > HAND_DETECTION.confident_palm_side:
                 return hands[0]
             unsure += hands[:1]  # its points may be wrong, so look afresh
         if unsure:
@@ -83,16 +76,30 @@ class HandFinder:
         side = self._landmarks.side
         angle = direction(palm.keypoints[0], palm.keypoints[2]) + math.pi / 2
         up = np.array([math.sin(angle), -math.cos(angle)], np.float32)
-        centre, extent = palm.centre + BOX_LIFT * palm.side * up, BOX_ROOM * palm.side
+        centre, extent = (
+            palm.centre + HAND_DETECTION.palm_box_shift * palm.side * up,
+            HAND_DETECTION.palm_box_scale * palm.side,
+        )
         window = Window(centre, angle, extent / side, (side, side))
         for _ in range(2):  # a look that was badly framed, or unsure, frames a second
             points, presence, right, _ = self._landmarks(image, window)
             points = points.reshape(-1, 3)[:, :2]
             landmarks, (centre, extent) = window.to_image(points), window.around(points)
             angle = direction(landmarks[WRIST], landmarks[MIDDLE_KNUCKLE]) + math.pi / 2
-            first, window = window, Window(centre, angle, HAND_ROOM * extent / side, (side, side))
-            hand = Hand(landmarks, right.item()) if presence.item() >= MIN_PRESENCE else None
-            if hand and hand.palm_shown > SURELY_A_PALM and first.is_like(window):
+            first, window = (
+                window,
+                Window(centre, angle, HAND_DETECTION.hand_box_scale * extent / side, (side, side)),
+            )
+            hand = (
+                Hand(landmarks, right.item())
+                if presence.item() >= HAND_DETECTION.min_presence
+                else None
+            )
+            if (
+                hand
+                and hand.palm_shown > HAND_DETECTION.confident_palm_side
+                and first.is_like(window)
+            ):
                 break
         return hand
 

@@ -14,27 +14,18 @@ from app.biometrics.geometry import Window, grey, inside
 from app.biometrics.image import Pixels
 from app.biometrics.palm.filters import PALM_PX
 from app.biometrics.palm.hand import FINGERTIPS, Hand, HandFinder
+from app.biometrics.palm.parameters import PALM_REGION
 from app.biometrics.refusals import UnusablePhoto
 from app.biometrics.region import Region
 from app.biometrics.tensors import as_batch
 
-# Where the wrist, the thumb's root and the knuckles lie on an average right hand, as x + iy in
-# sides of the palm's square, from its centre. Measured on COEP's repeated photos.
+# The landmarks of `PALM_REGION.average_hand`.
 ANCHORS = [0, 1, 5, 9, 13, 17]
-AVERAGE_HAND = np.array(
-    [-0.07 + 0.78j, 0.42 + 0.59j, 0.42 - 0.5j, 0.12 - 0.59j, -0.16 - 0.55j, -0.44 - 0.41j]
-)
-MARGIN = 0.25  # of the side, kept all round
-MIN_SIDE_PX = 64
-WHOLE_HAND_PX = 200  # a smaller picture is taken at its word, which saves looking for a hand
-MIN_PALM_SHOWN = 0.4  # on 11k Hands, 98% of backs are under 0.3 and 98% of palms over 0.75
-# Tongji's training palms are all sharper than 0.58; a blur of 2 px takes them to about 0.44.
-LIMITS = quality.Limits(min_contrast=0.25, min_sharpness=0.45, max_graininess=3.8, blank="no_palm")
 
 
 def locate_palm(finder: HandFinder, image: Pixels, *, cropped: bool) -> Region:
     region = _ready_cut(finder, image) if cropped else _cut(image, finder(image))
-    quality.judge(quality.measure(palm_square(region)), LIMITS)
+    quality.judge(quality.measure(palm_square(region)), PALM_REGION.quality)
     return region
 
 
@@ -62,13 +53,13 @@ def _resized(image: Pixels, side: int) -> Pixels:
 
 
 def _kept_side(side: float) -> int:
-    if side < MIN_SIDE_PX:
+    if side < PALM_REGION.min_side_px:
         raise UnusablePhoto("too_small")
     return PALM_PX if side < 1.25 * PALM_PX else 2 * PALM_PX
 
 
 def _ready_cut(finder: HandFinder, image: Pixels) -> Region:
-    if min(image.shape[:2]) > WHOLE_HAND_PX and _shows_whole_hand(finder, image):
+    if min(image.shape[:2]) > PALM_REGION.min_whole_hand_px and _shows_whole_hand(finder, image):
         raise UnusablePhoto("not_cropped")  # outline and background would make strangers alike
     side = _kept_side(min(image.shape[:2]))
     return Region(_resized(image, side), side, np.zeros((0, 2), np.float32))
@@ -82,15 +73,16 @@ def _shows_whole_hand(finder: HandFinder, image: Pixels) -> bool:
 
 
 def _cut(image: Pixels, hand: Hand) -> Region:
-    if hand.palm_shown < MIN_PALM_SHOWN:
+    if hand.palm_shown < PALM_REGION.min_palm_shown:
         raise UnusablePhoto("back_of_hand")
-    average = AVERAGE_HAND if hand.thumb_on_right else -AVERAGE_HAND.conj()
+    right_hand = np.array(PALM_REGION.average_hand)
+    average = right_hand if hand.thumb_on_right else -right_hand.conj()
     seen = hand.landmarks[ANCHORS] @ np.array([1, 1j])
     spread = average - average.mean()
     pose = np.vdot(spread, seen) / np.vdot(spread, spread)  # the best similarity transform
     centre = (seen - pose * average).mean()
     unit = _kept_side(abs(pose))
-    side = round(unit * (1 + 2 * MARGIN))
+    side = round(unit * (1 + 2 * PALM_REGION.margin))
     middle = np.array([centre.real, centre.imag], np.float32)
     window = Window(middle, float(np.angle(pose)), abs(pose) / unit, (side, side))
     landmarks = window.from_image(hand.landmarks)

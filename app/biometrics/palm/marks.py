@@ -8,19 +8,9 @@ from app.biometrics.compiling import compiled
 from app.biometrics.image import Floats
 from app.biometrics.palm.fields import POINTS
 from app.biometrics.palm.filters import PALM_PX, smoothing
+from app.biometrics.palm.parameters import INK_MASK, INK_REFUSAL
 from app.biometrics.tensors import levels
 from app.biometrics.weights import Weights, loaded
-
-# A mark's share of a point's line strength. A point that is even faintly marked is left out.
-FAINT, PLAIN = 1 / 3, 2 / 3
-# Shares of the palm. With more of it marked, many of Tongji's training palms missed their owners.
-MAX_FAINT_AREA, MAX_PLAIN_AREA = 0.6, 0.35
-NOT_PALM = 0.75  # the network's probability, past which a picture is refused
-
-SHADING_SIGMA_PX = 5.0
-DARK_LEVEL = 0.06  # added before the logarithm, so that noise in black areas stays small
-# Rows: brightness, red against green, and blue against green. The gains suit `tanh`.
-OPPONENT_COLOURS = [[1.2, 2.4, 0.4], [8.0, -8.0, 0.0], [0.0, -8.0, 8.0]]
 
 
 def _layer(before: int, after: int, stride: int = 1, dilation: int = 1) -> nn.Sequential:
@@ -34,8 +24,8 @@ class MarkNetwork(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.register_buffer("blur", smoothing(SHADING_SIGMA_PX), persistent=False)
-        colours = torch.tensor(OPPONENT_COLOURS).view(3, 3, 1, 1)
+        self.register_buffer("blur", smoothing(INK_MASK.shading_sigma_px), persistent=False)
+        colours = torch.tensor(INK_MASK.opponent_colours).view(3, 3, 1, 1)
         self.register_buffer("colours", colours, persistent=False)
         self.fine = nn.Sequential(_layer(4, 16, 2), _layer(16, 32, 2), _layer(32, 32))
         self.coarse = nn.Sequential(_layer(32, 48, 2), _layer(48, 48), _layer(48, 48, dilation=2))
@@ -46,7 +36,7 @@ class MarkNetwork(nn.Module):
 
     def detail(self, palms: Tensor) -> Tensor:
         """(n, 3, 128, 128) levels from 0 to 1 -> (n, 4, 128, 128), without shading or skin tone."""
-        logs = functional.conv2d((palms + DARK_LEVEL).log(), self.colours)
+        logs = functional.conv2d((palms + INK_MASK.dark_level).log(), self.colours)
         detail = logs - self.blur @ logs @ self.blur.T
         brightness = detail[:, :1]
         relative = brightness / (6 * brightness.abs().mean((2, 3), keepdim=True) + 0.01)
@@ -80,13 +70,15 @@ class MarkFinder:
     def __call__(self, palms: Tensor) -> tuple[Tensor, list[str | None]]:
         """(n, 128, 128, 3) bytes -> where each is bare, (n, 1, 42, 42), and why it is refused."""
         chances = self.network(palms).sigmoid()
-        bare = (chances[:, 1:] <= FAINT).float().view(-1, 1, POINTS, POINTS)
+        bare = (chances[:, 1:] <= INK_MASK.faint_share).float().view(-1, 1, POINTS, POINTS)
         return bare, [_refusal(row[0], row[1:]) for row in chances.cpu().numpy()]
 
 
 def _refusal(not_palm: float, shares: Floats) -> str | None:
-    if not_palm > NOT_PALM:
+    if not_palm > INK_REFUSAL.max_not_palm:
         return "no_palm"
-    if (shares > FAINT).mean() > MAX_FAINT_AREA or (shares > PLAIN).mean() > MAX_PLAIN_AREA:
+    if (shares > INK_MASK.faint_share).mean() > INK_REFUSAL.max_faint_area or (
+        shares > INK_REFUSAL.strong_share
+    ).mean() > INK_REFUSAL.max_strong_area:
         return "palm_marked"
     return None

@@ -10,11 +10,10 @@ from app.biometrics.histograms import hog
 from app.biometrics.method import Method, Options, Runtime, Template
 from app.biometrics.palm.filters import Bank, gabor_bank, line_histograms, log_gabor_bank
 from app.biometrics.palm.locate import palm_batch
+from app.biometrics.palm.parameters import PAPER_FILTERS
 from app.biometrics.projection import Projection, principal_components
 from app.biometrics.region import Region
 from app.biometrics.weights import Weights
-
-SCALES, SCALE_STEP = 4, 1.6
 
 
 class HistogramOptions(Options):
@@ -64,7 +63,10 @@ class Ihol(_Histograms):
         self._bank = Bank(self._filters(options).to(runtime.device))
 
     def _filters(self, options: LineOptions) -> Tensor:
-        wavelengths = [options.wavelength * SCALE_STEP**scale for scale in range(SCALES)]
+        wavelengths = [
+            options.wavelength * PAPER_FILTERS.scale_step**scale
+            for scale in range(PAPER_FILTERS.scales)
+        ]
         return log_gabor_bank(wavelengths, options.orientations)
 
     def _histograms(self, palms: Tensor) -> Tensor:

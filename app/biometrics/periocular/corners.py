@@ -12,11 +12,10 @@ from app.biometrics.compiling import compiled
 from app.biometrics.geometry import Window
 from app.biometrics.image import Pixels
 from app.biometrics.periocular.eyes import Eyes
+from app.biometrics.periocular.parameters import EYE_REGION
 from app.biometrics.tensors import levels, standardise
 
 VIEW_SIZE = (128, 64)  # width and height, in pixels
-VIEW_SPACING_PX = 52  # between the eyes, once a first guess has framed them
-VIEW_LIFT_PX = 8  # of the view's centre above the eyes
 STRIDE_PX = 8
 
 # What each cell of the output says about the left eye, and again about the right.
@@ -50,8 +49,8 @@ def cell_centres() -> Tensor:
 
 def framing(eyes: Eyes) -> Window:
     """The view in which the network sees these eyes best."""
-    step = eyes.spacing / VIEW_SPACING_PX
-    return Window(eyes.above(VIEW_LIFT_PX * step), eyes.angle, step, VIEW_SIZE)
+    step = eyes.spacing / EYE_REGION.view_spacing_px
+    return Window(eyes.above(EYE_REGION.view_offset_px * step), eyes.angle, step, VIEW_SIZE)
 
 
 @dataclass(frozen=True)
@@ -86,7 +85,7 @@ class CornerFinder:
         corners = np.full((2, 4), np.nan, np.float32)
         corners[shown] = (readings[:, CORNERS] * STRIDE_PX + weights @ self._twice)[shown]
         mean = (readings[shown[0]] + readings[shown[-1]]) / 2
-        spacing = math.exp(mean[SPACING]) * VIEW_SPACING_PX * view.step
+        spacing = math.exp(mean[SPACING]) * EYE_REGION.view_spacing_px * view.step
         return Sighting(
             Eyes(view.to_image(corners.reshape(4, 2)), spacing),
             float(expit(mean[HIDDEN])),

@@ -11,12 +11,8 @@ from torch import Tensor, nn
 
 from app.biometrics.image import Floats
 from app.biometrics.periocular.network import ACTIVITY_SIZE, EMBEDDING_SIZE
+from app.biometrics.periocular.parameters import DISTORTION
 
-# Chosen on KDEF's studio photos under 40 changes. There, strangers are alike to begin with, and
-# a fault lifts their scores about twice as far as it does among the training photos.
-ORDINARY, SITE_FACTOR = 0.05, 2.0
-MAX_DISTORTION = 0.25  # past it a photo is refused, as about 1 in 100 web photos is
-MAX_SHARED = 0.9  # for samples that were enrolled before they would have been refused
 INPUT_SIZE = ACTIVITY_SIZE + EMBEDDING_SIZE + 2
 
 
@@ -45,8 +41,8 @@ def distortion_inputs(eyes: Tensor, pairs: Tensor) -> Tensor:
 
 def without_shared_distortion(scores: Floats, probe: float, gallery: Floats) -> Floats:
     """Take away the part of each score that a fault common to both photos could explain."""
-    if probe <= ORDINARY:
+    if probe <= DISTORTION.ordinary:
         return scores
-    excess = np.sqrt((probe - ORDINARY) * np.maximum(gallery - ORDINARY, 0))
-    shared = np.minimum(SITE_FACTOR * excess, MAX_SHARED)
+    excess = np.sqrt((probe - DISTORTION.ordinary) * np.maximum(gallery - DISTORTION.ordinary, 0))
+    shared = np.minimum(DISTORTION.site_factor * excess, DISTORTION.max_shared)
     return np.maximum((scores - shared) / (1 - shared), np.minimum(scores, 0), dtype=np.float32)

@@ -8,14 +8,10 @@ import numpy as np
 
 from app.biometrics.geometry import Window, direction
 from app.biometrics.image import Floats, Pixels
+from app.biometrics.periocular.parameters import EYE_PATCH, EYE_REGION
 from app.biometrics.region import Region
 
 PATCH_PX = 64
-PATCH_SPACING_PX = 56  # between the eye centres, at a patch's scale
-PATCH_EYE_Y_PX = 48  # so a patch ends on the bridge of the nose, above a mask
-
-# The kept band, in eye spacings: both patches, and a quarter of a patch more on every side.
-BAND_WIDTH, BAND_ABOVE, BAND_BELOW = 2.72, 1.15, 0.57
 
 
 class Eyes:
@@ -38,9 +34,12 @@ class Eyes:
 
 
 def cut_band(image: Pixels, eyes: Eyes) -> Region:
-    unit = float(min(max(eyes.spacing, PATCH_SPACING_PX), 2 * PATCH_SPACING_PX))
-    size = round(BAND_WIDTH * unit), round((BAND_ABOVE + BAND_BELOW) * unit)
-    centre = eyes.above(eyes.spacing * (BAND_ABOVE - BAND_BELOW) / 2)
+    unit = float(min(max(eyes.spacing, EYE_PATCH.spacing_px), 2 * EYE_PATCH.spacing_px))
+    size = (
+        round(EYE_REGION.band_width * unit),
+        round((EYE_REGION.band_above + EYE_REGION.band_below) * unit),
+    )
+    centre = eyes.above(eyes.spacing * (EYE_REGION.band_above - EYE_REGION.band_below) / 2)
     window = Window(centre, eyes.angle, eyes.spacing / unit, size)
     headroom = _distance_to_edge(image, eyes.above(0), eyes.angle - math.pi / 2) / eyes.spacing
     corners = window.from_image(eyes.corners)
@@ -54,8 +53,8 @@ def _distance_to_edge(image: Pixels, point: Floats, angle: float) -> float:
 
 def eye_patches(band: Region, margin_px: int = 0) -> Pixels:
     """Return (eyes shown, 64, 64, 3). A right eye is mirrored, so that all eyes look alike."""
-    eyes, step = Eyes(band.landmarks, band.unit), band.unit / PATCH_SPACING_PX
-    lift = np.array([0, (PATCH_EYE_Y_PX - PATCH_PX / 2) * step], np.float32)
+    eyes, step = Eyes(band.landmarks, band.unit), band.unit / EYE_PATCH.spacing_px
+    lift = np.array([0, (EYE_PATCH.eye_row_px - PATCH_PX / 2) * step], np.float32)
     size = (PATCH_PX + 2 * margin_px,) * 2
     patches = []
     for side in eyes.shown:

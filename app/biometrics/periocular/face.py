@@ -14,20 +14,12 @@ from app.biometrics.image import Floats, Pixels
 from app.biometrics.mediapipe.detector import Detection, Detector, comparable
 from app.biometrics.mediapipe.network import Network
 from app.biometrics.periocular.eyes import Eyes
+from app.biometrics.periocular.parameters import FACE_DETECTION
 
 CORNERS = [33, 133, 362, 263]  # of the face mesh, from the picture's left to its right
 LEFT_TO_RIGHT = np.array([-0.5, -0.5, 0.5, 0.5], np.float32)  # from one eye's centre to the other's
-FACE_ROOM = 1.5  # the mesh network expects the face to fill 1/1.5 of its input
-TIGHT_CROP_ZOOM = 0.55  # the detector misses a face that fills the picture
-# How far the nose lies to one side, in eye spacings. Under it, no face was turned by over 32°.
-FRONTAL = 0.25
-FAINT_LOGIT = -1.5  # a last resort, for large masks; the eyes still have to be confirmed
 
 QUARTER_TURNS = (0.0, math.pi / 2, math.pi, -math.pi / 2)  # each view finds faces within 45° of it
-# Measured on 950 training photos. Inverted, none reached a logit of 1.9, and 1 in 100 an evidence
-# of 3.8 before the bonus. With the bonus, 98% of masked faces stay upright and 87% are turned back.
-SURE_LOGIT, SURE_EVIDENCE, UPRIGHT_BONUS = 2.0, 5.0, 0.8
-MESH_WEIGHT = 0.1  # its logits are ten times the others'
 
 
 @dataclass(frozen=True)
@@ -54,9 +46,9 @@ class FaceFinder:
         far = Detector(Network(models, "face_detection_full_range_sparse", -1), [(4, 1)])
         self._searches = [  # cheapest first
             Search(near, 1.0, 0.0),
-            Search(near, TIGHT_CROP_ZOOM, 0.0),
+            Search(near, FACE_DETECTION.close_up_zoom, 0.0),
             Search(far, 1.0, 0.0),
-            Search(near, TIGHT_CROP_ZOOM, FAINT_LOGIT),
+            Search(near, FACE_DETECTION.close_up_zoom, FACE_DETECTION.last_resort_logit),
         ]
         self._mesh = Network(models, "face_landmark")
 
@@ -83,13 +75,18 @@ class FaceFinder:
             for search in self._searches:
                 if found := detected(search, angle):
                     face = meshed(search, angle, 0)
-                    logits = found[0].logit, MESH_WEIGHT * (face.mesh_logit or 0)
+                    logits = (
+                        found[0].logit,
+                        FACE_DETECTION.mesh_logit_weight * (face.mesh_logit or 0),
+                    )
                     best = sum(logits) + eye_logit(face.eyes)
                     break
-            return best + (0 if angle else UPRIGHT_BONUS)
+            return best + (0 if angle else FACE_DETECTION.upright_bonus)
 
         first = detected(self._searches[0], 0.0)
-        is_upright = (first and first[0].logit > SURE_LOGIT) or evidence(0.0) > SURE_EVIDENCE
+        is_upright = (first and first[0].logit > FACE_DETECTION.upright_logit) or evidence(
+            0.0
+        ) > FACE_DETECTION.upright_evidence
         angle = 0.0 if is_upright else max(QUARTER_TURNS, key=evidence)
         for search in self._searches:
             found = detected(search, angle)
@@ -99,7 +96,12 @@ class FaceFinder:
 
     def _meshed(self, image: Pixels, face: Detection) -> Face:
         def framing(centre: Floats, angle: float, side: float) -> Window:
-            return Window(centre, angle, FACE_ROOM * side / self._mesh.side, (self._mesh.side,) * 2)
+            return Window(
+                centre,
+                angle,
+                FACE_DETECTION.mesh_box_scale * side / self._mesh.side,
+                (self._mesh.side,) * 2,
+            )
 
         better = framing(face.centre, direction(*face.keypoints[:2]), face.side)
         for _ in range(2):  # if the first look was badly framed, its mesh frames a second
@@ -117,7 +119,10 @@ class FaceFinder:
 
 def _if_frontal(face: Detection) -> Face | None:
     left, right, nose = (complex(*point.tolist()) for point in face.keypoints[:3])
-    if left == right or abs(((nose - left) / (right - left)).real - 0.5) > FRONTAL:
+    if (
+        left == right
+        or abs(((nose - left) / (right - left)).real - 0.5) > FACE_DETECTION.max_frontal_nose_offset
+    ):
         return None
     corners = np.array([face.keypoints[side] for side in (0, 0, 1, 1)])
     return Face(Eyes(corners, abs(right - left)), yaw=0, mesh_logit=None)

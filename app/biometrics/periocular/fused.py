@@ -13,7 +13,6 @@ from app.biometrics.compiling import compiled
 from app.biometrics.image import Floats
 from app.biometrics.method import Lack, Method, Options, Runtime, Template
 from app.biometrics.periocular.distortion import (
-    MAX_DISTORTION,
     DistortionNetwork,
     distortion_inputs,
     without_shared_distortion,
@@ -21,6 +20,7 @@ from app.biometrics.periocular.distortion import (
 from app.biometrics.periocular.eyes import eye_patches
 from app.biometrics.periocular.gender import GenderNetwork
 from app.biometrics.periocular.network import EMBEDDING_SIZE, EyeNetwork, served
+from app.biometrics.periocular.parameters import DISTORTION, FUSION
 from app.biometrics.periocular.rois import equalised, roi_hog
 from app.biometrics.projection import Projection
 from app.biometrics.region import BLANK, Region
@@ -28,9 +28,6 @@ from app.biometrics.tensors import levels
 from app.biometrics.weights import Weights, loaded, part
 
 PARTS = ("network", "hog", "gender")
-CROWD_FOCUS, CROWD_SHARE = 20.0, 0.5  # more of either lowers strangers' scores, and mates' too
-MIN_HEADROOM = 0.45  # eye spacings above the eyes: with less, the brows are cut off
-BROWLESS_TOP_PX = 34  # of a patch: a quarter of a spacing above the eye
 BYTE_LEVELS = 255
 _LACKS = (Lack.NOTHING, Lack.BROWS), (Lack.AN_EYE, Lack.AN_EYE | Lack.BROWS)
 
@@ -76,8 +73,8 @@ def set_apart(vectors: Tensor, crowds: Tensor) -> Tensor:
     Otherwise strangers who have a skin tone, an age or glasses in common score high, most of all
     in the groups that the training photos had few of.
     """
-    nearness = (CROWD_FOCUS * vectors @ functional.normalize(crowds).T).softmax(1)
-    return functional.normalize(vectors - CROWD_SHARE * nearness @ crowds)
+    nearness = (FUSION.crowd_sharpness * vectors @ functional.normalize(crowds).T).softmax(1)
+    return functional.normalize(vectors - FUSION.crowd_share * nearness @ crowds)
 
 
 class Fusion:
@@ -130,11 +127,14 @@ class FusedEyes(Method):
             Template(
                 row[1:],
                 bytes(
-                    [region.headroom < MIN_HEADROOM, round(BYTE_LEVELS * min(max(row[0], 0), 1))]
+                    [
+                        region.headroom < FUSION.min_headroom,
+                        round(BYTE_LEVELS * min(max(row[0], 0), 1)),
+                    ]
                 ),
                 partial=bool(np.isnan(region.landmarks).any()),
                 region=region,
-                refusal="eyes_distorted" if row[0] > MAX_DISTORTION else None,
+                refusal="eyes_distorted" if row[0] > DISTORTION.max_distortion else None,
             )
             for region, row in zip(regions, rows, strict=True)
         ]
@@ -163,7 +163,7 @@ class FusedEyes(Method):
         )
 
     def _browless(self, regions: Sequence[Region]) -> np.ndarray:
-        rows = self._fuse(*self._fusion.parts.inputs(regions, BROWLESS_TOP_PX))
+        rows = self._fuse(*self._fusion.parts.inputs(regions, FUSION.browless_top_px))
         lower = rows[:, 1:] - self._fusion.browless_mean
         return functional.normalize(lower).cpu().numpy().astype("<f2")
 

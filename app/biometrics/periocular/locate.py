@@ -1,6 +1,5 @@
 """From a photo of a face, or a ready-cut strip or eye, to a checked region."""
 
-import math
 from dataclasses import replace
 
 from app.biometrics import quality
@@ -9,15 +8,9 @@ from app.biometrics.image import Pixels
 from app.biometrics.periocular.corners import VIEW_SIZE, CornerFinder, Sighting, framing
 from app.biometrics.periocular.eyes import Eyes, cut_band, eye_patches
 from app.biometrics.periocular.face import Face, FaceFinder
+from app.biometrics.periocular.parameters import EYE_REGION, FACE_DETECTION
 from app.biometrics.refusals import UnusablePhoto
 from app.biometrics.region import Region
-
-MIN_SPACING_PX = 24
-MAX_YAW = math.radians(55)
-MAX_HIDDEN = 0.9
-NO_EYES_LOGIT = -5.0
-# The training photos are all sharper than 0.42; a blur of 3 px takes them to about 0.36.
-LIMITS = quality.Limits(min_contrast=0.5, min_sharpness=0.39, max_graininess=3.0, blank="no_eyes")
 
 
 def locate_eyes(
@@ -25,15 +18,17 @@ def locate_eyes(
 ) -> Region:
     sighting = _in_strip(corners, image) if cropped else _in_face(faces, corners, image)
     eyes = sighting.eyes
-    if eyes.spacing < MIN_SPACING_PX:
+    if eyes.spacing < EYE_REGION.min_spacing_px:
         raise UnusablePhoto("too_small")
     if not inside(image, eyes.centres[eyes.shown]):
         raise UnusablePhoto("out_of_frame")
     band = cut_band(image, eyes)
     measured = (quality.measure(grey(patch)) for patch in eye_patches(band))
-    quality.judge(max(measured, key=lambda one: one.contrast), LIMITS)  # the better lit eye
+    quality.judge(
+        max(measured, key=lambda one: one.contrast), EYE_REGION.quality
+    )  # the better lit eye
     # Clear glasses under a ceiling light can look like sunglasses, and are often recognised.
-    return replace(band, doubt="eyes_hidden") if sighting.hidden > MAX_HIDDEN else band
+    return replace(band, doubt="eyes_hidden") if sighting.hidden > EYE_REGION.max_hidden else band
 
 
 def _in_strip(corners: CornerFinder | None, image: Pixels) -> Sighting:
@@ -50,14 +45,14 @@ def _in_face(faces: FaceFinder, corners: CornerFinder | None, image: Pixels) -> 
         if not corners:
             return 0.0
         sighting = corners(image, framing(eyes))
-        return sighting.logit if sighting else NO_EYES_LOGIT
+        return sighting.logit if sighting else FACE_DETECTION.no_eyes_logit
 
     for candidates in faces(image, eye_logit):
         found = [(face, seen) for face in candidates if (seen := _confirm(corners, image, face))]
         if len(found) > 1:
             raise UnusablePhoto("several_faces")
         for face, sighting in found:
-            if face.yaw > MAX_YAW:
+            if face.yaw > EYE_REGION.max_yaw_radians:
                 raise UnusablePhoto("face_turned")
             return sighting
     raise UnusablePhoto("no_face")

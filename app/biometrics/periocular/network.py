@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from app.biometrics.compiling import Function, compiled
 from app.biometrics.periocular.eyes import PATCH_PX
+from app.biometrics.periocular.parameters import SERVING
 from app.biometrics.tensors import levels, standardise
 
 EMBEDDING_SIZE, ACTIVITY_SIZE = 256, 512
@@ -82,7 +83,7 @@ def served(network: EyeNetwork, device: torch.device) -> Function:
         lambda patches: network.with_activity(levels(patches)),
         network.state_dict(),
         _clouds().to(device),
-        int8=True,
+        int8=SERVING.int8,
     )
 
 

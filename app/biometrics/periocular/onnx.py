@@ -11,18 +11,18 @@ from app.biometrics.geometry import Window
 from app.biometrics.image import Pixels
 from app.biometrics.method import Lack, Method, Options, Runtime, Template
 from app.biometrics.onnx_runtime import open_session
-from app.biometrics.periocular.eyes import PATCH_EYE_Y_PX, PATCH_PX, PATCH_SPACING_PX, Eyes
+from app.biometrics.periocular.eyes import PATCH_PX, Eyes
+from app.biometrics.periocular.parameters import EYE_PATCH, ONNX_FACE
 from app.biometrics.region import Region
 from app.biometrics.weights import Weights
 from app.errors import SetupError
 
-# Where ArcFace's alignment, which most embedders share, puts the eyes; as shares of the side.
-EYE_SPACING, EYE_LINE = 35.24 / 112, 51.6 / 112
-DEFAULT_SIDE_PX = 112
-GREY = 127
 # What is shown, in eye spacings from the point between the eyes: what our own patches cover.
-ABOVE, BELOW = PATCH_EYE_Y_PX / PATCH_SPACING_PX, (PATCH_PX - PATCH_EYE_Y_PX) / PATCH_SPACING_PX
-BESIDE = 0.5 + PATCH_PX / 2 / PATCH_SPACING_PX
+ABOVE, BELOW = (
+    EYE_PATCH.eye_row_px / EYE_PATCH.spacing_px,
+    (PATCH_PX - EYE_PATCH.eye_row_px) / EYE_PATCH.spacing_px,
+)
+BESIDE = 0.5 + PATCH_PX / 2 / EYE_PATCH.spacing_px
 
 
 class OnnxOptions(Options):
@@ -60,7 +60,7 @@ class OnnxEyes(Method):
             (self._input,) = self._session.get_inputs()
             self._channels_first = self._input.shape[1] == 3
             side = self._input.shape[2]
-            self._side = side if isinstance(side, int) else DEFAULT_SIDE_PX
+            self._side = side if isinstance(side, int) else ONNX_FACE.default_side_px
             self._embedded(np.zeros((self._side, self._side, 3), np.uint8))
         except Exception as error:  # onnxruntime's errors share no narrower base
             cause = str(error).partition("\n")[0]
@@ -80,12 +80,14 @@ class OnnxEyes(Method):
         return Lack.AN_EYE if template.partial else Lack.NOTHING
 
     def _face(self, region: Region, eyes: Eyes) -> Pixels:
-        side, spacing = self._side, EYE_SPACING * self._side
+        side, spacing = self._side, ONNX_FACE.eye_spacing * self._side
         step = region.unit / spacing
-        centre = eyes.above(0) + np.array([0, (0.5 - EYE_LINE) * side * step], np.float32)
+        centre = eyes.above(0) + np.array([0, (0.5 - ONNX_FACE.eye_line) * side * step], np.float32)
         face = Window(centre, 0.0, step, (side, side)).cut(region.pixels)
-        y, x = (np.indices((side, side)) + 0.5 - np.array([[[EYE_LINE]], [[0.5]]]) * side) / spacing
-        face[(y < -ABOVE) | (y > BELOW) | (np.abs(x) > BESIDE)] = GREY
+        y, x = (
+            np.indices((side, side)) + 0.5 - np.array([[[ONNX_FACE.eye_line]], [[0.5]]]) * side
+        ) / spacing
+        face[(y < -ABOVE) | (y > BELOW) | (np.abs(x) > BESIDE)] = ONNX_FACE.grey_level
         if len(eyes.shown) == 1:  # its mirror image stands in for the other eye
             face = np.where(((x > 0) == eyes.shown[0])[..., None], face, face[:, ::-1])
         return face

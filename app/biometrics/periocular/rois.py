@@ -10,16 +10,13 @@ from torch import Tensor
 from app.biometrics.geometry import Window, grey
 from app.biometrics.histograms import hog
 from app.biometrics.image import Floats, Pixels
-from app.biometrics.periocular.eyes import PATCH_SPACING_PX, Eyes
+from app.biometrics.periocular.eyes import Eyes
+from app.biometrics.periocular.parameters import EYE_PATCH, ROIS
 from app.biometrics.region import Region
 
 Roi = Literal["canthus", "canthus-tight", "iris"]
 
 ROI_PX = 64
-# Half the width and height, in distances between the canthi.
-CANTHUS_REACH = {"canthus": (1.2, 0.8), "canthus-tight": (0.9, 0.4)}
-CLAHE_LIMIT, CLAHE_TILES = 13.75, (4, 4)  # MATLAB's 0.05, on OpenCV's scale
-HOG_CELL_PX = 4  # 8,100 values
 
 
 def eye_rois(band: Region, roi: Roi) -> Pixels:
@@ -30,9 +27,10 @@ def eye_rois(band: Region, roi: Roi) -> Pixels:
         width = float(np.linalg.norm(canthi[1] - canthi[0]))
         if roi == "iris":
             centre = _iris_centre(band.pixels, centre, width)
-            size = np.full(2, ROI_PX * band.unit / PATCH_SPACING_PX)
+            size = np.full(2, ROI_PX * band.unit / EYE_PATCH.spacing_px)
         else:
-            size = 2 * width * np.array(CANTHUS_REACH[roi])
+            reach = ROIS.canthus_reach if roi == "canthus" else ROIS.tight_canthus_reach
+            size = 2 * width * np.array(reach)
         cut = Window(centre, 0.0, 1.0, (max(2, round(size[0])), max(2, round(size[1]))))
         square = cv2.resize(cut.cut(band.pixels), (ROI_PX, ROI_PX), interpolation=cv2.INTER_AREA)
         rois.append(equalised(cast(Pixels, cv2.flip(square, 1) if side else square)))
@@ -42,14 +40,14 @@ def eye_rois(band: Region, roi: Roi) -> Pixels:
 def equalised(image: Pixels) -> Pixels:
     """CLAHE on the luminance alone, which keeps the colours."""
     channels = cv2.cvtColor(image, cv2.COLOR_RGB2YCrCb)
-    channels[..., 0] = cv2.createCLAHE(CLAHE_LIMIT, CLAHE_TILES).apply(channels[..., 0])
+    channels[..., 0] = cv2.createCLAHE(ROIS.clahe_limit, ROIS.clahe_tiles).apply(channels[..., 0])
     return cast(Pixels, cv2.cvtColor(channels, cv2.COLOR_YCrCb2RGB))
 
 
 def roi_hog(rois: Tensor) -> Tensor:
     """(n, 3, 64, 64) -> (n, 8100)."""
     luma = rois.new_tensor([0.299, 0.587, 0.114]).view(3, 1, 1)
-    return hog((rois * luma).sum(1, keepdim=True), HOG_CELL_PX)
+    return hog((rois * luma).sum(1, keepdim=True), ROIS.hog_cell_px)
 
 
 def per_photo(rows: Tensor, eyes_shown: list[int]) -> Tensor:
