@@ -136,7 +136,7 @@ async def recognised(request: Request, attempt: Attempt) -> Outcome:
 
 
 def fields_of(outcome: Outcome) -> dict[str, Any]:
-    doubts = (one.region.doubt for one in outcome.sightings if one.region.doubt)
+    doubts = (one.region.warning for one in outcome.sightings if one.region.warning)
     doubt = None if outcome.person else next(doubts, None)
     fields: dict[str, Any] = {
         "decision": outcome.decision,

@@ -35,7 +35,7 @@ class _Exportable(nn.Module):
         return self._function[0](*inputs)
 
 
-def compiled(
+def compile_graph(
     name: str, function: Function, weights: Weights, *examples: Tensor, int8: bool = False
 ) -> Function:
     """`function` must take the same steps for any inputs, which vary only along their first axis.

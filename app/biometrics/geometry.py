@@ -89,7 +89,7 @@ def _blocks(places: list[float], size: int, length: int) -> slice:
     return slice(first * size, last * size)
 
 
-def whole(image: Pixels, size: tuple[int, int], zoom: float = 1.0) -> Window:
+def whole_image_window(image: Pixels, size: tuple[int, int], zoom: float = 1.0) -> Window:
     """The upright window that just holds the image; a `zoom` under 1 leaves room around it."""
     height, width = image.shape[:2]
     step = max(width / size[0], height / size[1]) / zoom

@@ -1,6 +1,7 @@
 """Bytes to pixels: the only place where an upload is decoded."""
 
 from io import BytesIO
+from pathlib import PurePath
 
 import numpy as np
 import pillow_heif
@@ -18,6 +19,15 @@ MAX_PIXELS = 120_000_000  # above a 108-megapixel phone camera
 
 pillow_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = None  # MAX_PIXELS applies instead, before any pixel is read
+
+
+SUFFIXES = {suffix for suffix, kind in Image.registered_extensions().items() if kind in FORMATS}
+
+
+def is_photo(path: PurePath) -> bool:
+    """Judged by the name. The hidden files of operating systems and file servers are not photos."""
+    is_hidden = any(part.startswith((".", "@", "__MACOSX")) for part in path.parts)
+    return path.suffix.lower() in SUFFIXES and not is_hidden
 
 
 def decode(data: bytes) -> Pixels:

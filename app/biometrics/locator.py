@@ -22,8 +22,10 @@ class Locator:
         self._faces = FaceFinder(settings.model_dir)
         self._corners: CornerFinder | None = None
         if settings.research_weights:
-            shipped = weights.shipped(["eye_corners"])
-            self._corners = CornerFinder(weights.loaded(CornerNetwork(), shipped, "eye_corners"))
+            shipped = weights.read_shipped(["eye_corners"])
+            self._corners = CornerFinder(
+                weights.load_network(CornerNetwork(), shipped, "eye_corners")
+            )
 
     def __call__(self, image: Pixels, modality: Modality, *, cropped: bool) -> Region:
         if min(image.shape[:2]) < DECODING.min_side_px:
@@ -35,5 +37,5 @@ class Locator:
         except UnusablePhoto as refusal:
             if refusal.code in ("no_hand", "no_face", "no_eyes"):  # perhaps for want of light
                 stride = max(1, min(image.shape[:2]) // 64)
-                quality.judge_darkness(quality.measure(grey(image[::stride, ::stride])))
+                quality.check_brightness(quality.measure(grey(image[::stride, ::stride])))
             raise

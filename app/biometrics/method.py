@@ -1,43 +1,28 @@
-"""What a recognition method is: regions in, templates out, and a way to compare them."""
+"""The interface of a recognition method: it extracts templates from regions, and compares them.
+
+A new method subclasses `Method`, and is listed in `recipe.METHODS`.
+"""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from enum import IntFlag
 from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 from torch import Tensor
 
 from app.biometrics.image import Floats
-from app.biometrics.matching.matchers import Matcher
+from app.biometrics.matching.index import Index
+from app.biometrics.matching.matchers import Labels, Matcher
+from app.biometrics.matching.parameters import SITE_CALIBRATION, SiteCalibrationParameters
 from app.biometrics.projection import Projection
 from app.biometrics.region import Region
+from app.biometrics.template import Missing, Template, cosines, stack
 from app.biometrics.weights import Weights
-
-
-class Lack(IntFlag):
-    """What a comparison has to do without. The less is compared, the higher strangers score."""
-
-    NOTHING = 0
-    AN_EYE = 1
-    BROWS = 2
-
-
-@dataclass(
-    slots=True
-)  # not frozen, since a search makes hundreds and that costs five times as much
-class Template:
-    vector: Floats  # searchable
-    detail: bytes = b""  # whatever else the method's comparison needs
-    partial: bool = False  # made from one eye
-    # These are not stored.
-    views: Floats | None = None  # (n, values): more vectors to search with, if the first fails
-    region: Region | None = None  # in place of a `detail` that is made only if it is needed
-    refusal: str | None = None  # a code of ADVICE: it must be neither enrolled nor searched for
 
 
 @dataclass(frozen=True)
@@ -47,7 +32,7 @@ class Runtime:
 
 
 class Options(BaseModel):
-    """A method's settings, written after its name: `ihol:cell=8,dimensions=100`."""
+    """The settings that an operator writes after a method's name: `ihol:cell=8,dimensions=100`."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -55,51 +40,105 @@ class Options(BaseModel):
         """The shipped weights that the method needs."""
         return []
 
-    def outside_weights(self, model_dir: Path) -> Path | None:
-        """A third party's file that the templates also depend on."""
+    def third_party_weights(self, model_dir: Path) -> Path | None:
+        """Another file that the templates depend on."""
         return None
 
     def identity(self) -> str:
+        """The text that stands for these options in the template version."""
         return self.model_dump_json()
+
+    def fit(self, read_gallery: Callable[[], Tensor | None]) -> Projection | None:
+        """A projection that is learned from the site's own vectors, if the method uses one.
+
+        `read_gallery` is slow. It returns None if the site has too few samples.
+        """
+        return None
+
+
+@dataclass(frozen=True)
+class VersionInputs:
+    """What a version is a hash of, besides options and weights."""
+
+    revision: int  # raise it when a change of code has the effect that a parameter would have
+    parameters: tuple[object, ...] = ()
 
 
 class Method(ABC):
+    """Only `extract` is required. The other defaults suit a plain vector compared by cosine."""
+
     options_type: ClassVar[type[Options]] = Options
-    revision: ClassVar[int] = 1  # raise it when a change of code makes templates incomparable
-    reranks: ClassVar[bool] = False  # `compare` is dear, so only a shortlist gets it
-    pools: ClassVar[bool] = False  # a person's samples count together, as well as one by one
-    by_cohort: ClassVar[bool] = False  # scores are judged against the probe's other scores
-    sketches = False  # its vectors' signs have been measured to find the mates in a large gallery
-    fits_on_gallery: ClassVar[bool] = False
-    matcher: ClassVar[Matcher] = Matcher.COSINE  # what an evaluation ranks with, unless told
+    # A change to these makes new templates incomparable with stored ones.
+    template_inputs: ClassVar[VersionInputs] = VersionInputs(1)
+    # A change to these moves scores, but stored templates stay valid.
+    scoring_inputs: ClassVar[VersionInputs] = VersionInputs(1)
+    site_calibration: ClassVar[SiteCalibrationParameters] = SITE_CALIBRATION
 
     @abstractmethod
     def __init__(self, options: Options, weights: Weights, runtime: Runtime) -> None: ...
 
+    # Extracting
+
     @abstractmethod
-    def describe(self, regions: Sequence[Region]) -> list[Template]: ...
+    def extract(self, regions: Sequence[Region]) -> list[Template]: ...
 
-    def describe_probes(self, regions: Sequence[Region]) -> list[Template]:
-        """For templates that are compared at once, and never stored."""
-        return self.describe(regions)
+    def extract_probes(self, regions: Sequence[Region]) -> list[Template]:
+        """Like `extract`, but may leave out what only a stored template needs."""
+        return self.extract(regions)
 
-    def fit(self, vectors: Tensor) -> Projection:
-        """What the method learns from a site's own gallery, if it `fits_on_gallery`."""
-        raise NotImplementedError
+    def missing(self, template: Template) -> Missing:
+        return Missing.NOTHING
 
-    def lacks(self, template: Template) -> Lack:
-        return Lack.NOTHING
+    # Searching
+
+    def shortlist[Person](
+        self, index: Index[Person], vectors: Floats, count: int, matcher: Matcher
+    ) -> list[tuple[Person, Template]]:
+        """The templates to compare a probe with, found by its (n, values) `vectors`."""
+        return index.nearest(vectors, count, matcher)
+
+    def quick_shortlist_sizes(self, top_k: int) -> list[int]:
+        """Shorter shortlists to try first. A confident match in one of them ends the search."""
+        return []
+
+    def cohort[Person](
+        self, index: Index[Person], probe: Template
+    ) -> list[tuple[Person, Template]]:
+        """The templates whose scores normalise a comparison with a given person."""
+        return []
+
+    # Comparing
 
     def compare(self, probe: Template, gallery: Sequence[Template]) -> Floats:
-        """Similarities, at most 1."""
+        """A similarity of at most 1 for each template. Unlikely ones may be only estimated."""
         similarities: Floats = cosines(probe.vector[None], stack(gallery))[0]
         return similarities
 
+    def compare_fully(self, probe: Template, gallery: Sequence[Template]) -> Floats:
+        """Like `compare`, but nothing is estimated. These are the scores of verification."""
+        return self.compare(probe, gallery)
 
-def stack(templates: Sequence[Template]) -> Floats:
-    return np.array([template.vector for template in templates])
+    def pool(
+        self,
+        scores: Floats,
+        gallery: Sequence[Template],
+        labels: Labels,
+        complete: NDArray[np.bool_],
+    ) -> Floats:
+        """Let one person's samples support each other. `complete` pairs have nothing missing."""
+        return scores
 
+    # Evaluating
 
-def cosines(probes: Floats, gallery: Floats) -> Floats:
-    lengths = np.sqrt(np.vecdot(probes, probes)[:, None] * np.vecdot(gallery, gallery))
-    return np.asarray(probes @ gallery.T / np.maximum(lengths, 1e-12), np.float32)
+    def gallery_scores(
+        self,
+        by_cosine: Floats,
+        by_comparison: Callable[[], Floats],
+        by_search: Callable[[], Floats],
+    ) -> Floats:
+        """Pick the quickest way to get the server's scores of a probe against a whole gallery."""
+        return by_cosine
+
+    def pairs_to_compare(self, vectors: Floats) -> NDArray[np.bool_]:
+        """(n, n): the strangers that an all-pairs evaluation compares. It samples the others."""
+        return np.ones((len(vectors), len(vectors)), bool)

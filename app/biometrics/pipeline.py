@@ -1,89 +1,93 @@
-"""The second half of every pipeline: regions become templates, and templates scores."""
+"""A recognition method with its weights and calibration, loaded and ready to use."""
 
 from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
 import torch
 
 from app.biometrics.batching import Batcher
 from app.biometrics.image import Floats
-from app.biometrics.matching.calibration import Calibration, Lacks
-from app.biometrics.method import Runtime, Template, stack
-from app.biometrics.palm.parameters import ALIGNMENT
+from app.biometrics.matching.calibration import Calibration
+from app.biometrics.matching.matchers import Labels
+from app.biometrics.method import Runtime
 from app.biometrics.projection import Projection
 from app.biometrics.recipe import Recipe, parse_method
 from app.biometrics.region import BLANK, Region
+from app.biometrics.template import Missing, MissingFlags, Template, stack
 
-BATCH = 8  # regions; larger batches fall out of a CPU's cache
+BATCH = 8  # regions; a larger batch does not fit into a CPU's cache
 GPU_BATCH = 256
 
-Describer = Callable[[Sequence[Region]], list[Template]]
+type Extraction = Callable[[Sequence[Region]], list[Template]]
 
 
 class Pipeline:
-    """A recipe, loaded. Safe to share between threads."""
+    """Safe to share between threads."""
 
     def __init__(self, recipe: Recipe, runtime: Runtime, calibration: Calibration | None) -> None:
-        kind, options = parse_method(recipe.modality, recipe.method)
+        method_type, self._options = parse_method(recipe.modality, recipe.method)
         self.recipe, self.calibration = recipe, calibration
-        self.method = kind(options, recipe.weights, runtime)
-        self._describe = _in_batches(self.method.describe, runtime.device)
-        self._describe_probes = _in_batches(self.method.describe_probes, runtime.device)
+        self.method = method_type(self._options, recipe.weights, runtime)
+        self._extract = _in_batches(self.method.extract, runtime.device)
+        self._extract_probes = _in_batches(self.method.extract_probes, runtime.device)
 
     @torch.inference_mode()
-    def describe(self, regions: Sequence[Region], *, probes: bool = False) -> list[Template]:
-        templates = (self._describe_probes if probes else self._describe)(regions)
-        return (
-            projected(templates, Projection.of(self.recipe.fitted))
-            if self.recipe.fitted
-            else templates
-        )
+    def extract(self, regions: Sequence[Region], *, probes: bool = False) -> list[Template]:
+        """Templates that are made as `probes` cannot be stored."""
+        templates = (self._extract_probes if probes else self._extract)(regions)
+        if self.recipe.fitted:
+            return projected(templates, Projection.of(self.recipe.fitted))
+        return templates
 
     @torch.inference_mode()
     def compare(self, probe: Template, gallery: Sequence[Template]) -> Floats:
         return self.method.compare(probe, gallery)
 
-    def compare_each(self, probe: Template, gallery: Sequence[Template]) -> Floats:
-        """The scores that verification would give: none is cut short for looking unpromising."""
-        if not self.method.reranks:
-            return self.compare(probe, gallery)
-        groups = (
-            gallery[start : start + ALIGNMENT.finalists]
-            for start in range(0, len(gallery), ALIGNMENT.finalists)
-        )
-        return np.concatenate([self.compare(probe, group) for group in groups])
+    @torch.inference_mode()
+    def compare_fully(self, probe: Template, gallery: Sequence[Template]) -> Floats:
+        return self.method.compare_fully(probe, gallery)
 
-    def under(self, calibration: Calibration | None) -> "Pipeline":
-        """The same loaded method, with another calibration."""
+    def score(
+        self, probe: Template, gallery: Sequence[Template], labels: Labels, *, fully: bool = False
+    ) -> tuple[Floats, MissingFlags]:
+        """Each template's final score, and the parts that were missing from its comparison."""
+        scores = (self.compare_fully if fully else self.compare)(probe, gallery)
+        missing = np.fromiter(map(self.method.missing, gallery), np.intp)
+        missing |= int(self.method.missing(probe))
+        return self.method.pool(scores, gallery, labels, missing == Missing.NOTHING), missing
+
+    def with_calibration(self, calibration: Calibration | None) -> Self:
+        """A copy that shares the loaded method."""
         other = copy(self)
         other.calibration = calibration
         return other
 
-    def lacks(self, probe: Template, gallery: Sequence[Template]) -> Lacks:
-        lacks = self.method.lacks
-        return np.asarray(np.fromiter(map(lacks, gallery), np.intp) | int(lacks(probe)))
-
-    def fit(self, gallery: Sequence[Template]) -> Projection:
-        return self.method.fit(torch.from_numpy(stack(gallery)))
+    def fit(self, gallery: Sequence[Template]) -> Projection | None:
+        """The projection that the method learns from this gallery, if it uses one."""
+        return self._options.fit(lambda: torch.from_numpy(stack(gallery)))
 
     def warm_up(self) -> None:
-        """Pay for the first call's allocations and kernel choices before anybody is at the door."""
-        templates = self.describe([BLANK])
+        """Make the first call, which is slow, before anybody is waiting for it."""
+        templates = self.extract([BLANK])
         self.compare(templates[0], templates)
 
 
-def _in_batches(describe: Describer, device: torch.device) -> Describer:
-    """Callers share a GPU's batches. On the CPU, each has a core of its own."""
+def _in_batches(extract: Extraction, device: torch.device) -> Extraction:
+    """On a GPU, concurrent callers share batches. On a CPU, each caller has its own core."""
 
-    def in_turn(regions: Sequence[Region]) -> list[Template]:
+    def batch_by_batch(regions: Sequence[Region]) -> list[Template]:
         batches = (regions[start : start + BATCH] for start in range(0, len(regions), BATCH))
-        return [template for batch in batches for template in describe(batch)]
+        return [template for batch in batches for template in extract(batch)]
 
-    return in_turn if device.type == "cpu" else Batcher(describe, GPU_BATCH)
+    return batch_by_batch if device.type == "cpu" else Batcher(extract, GPU_BATCH)
 
 
-def projected(templates: Sequence[Template], projection: Projection) -> list[Template]:
+def projected(templates: Sequence[Template], projection: Projection | None) -> list[Template]:
+    if projection is None:
+        return list(templates)
     vectors = projection(torch.from_numpy(stack(templates))).numpy()
-    return [replace(one, vector=vector) for one, vector in zip(templates, vectors, strict=True)]
+    pairs = zip(templates, vectors, strict=True)
+    return [replace(template, vector=vector) for template, vector in pairs]

@@ -36,13 +36,13 @@ def measure(grey: Pixels) -> Quality:
     )
 
 
-def judge_darkness(quality: Quality) -> None:
+def check_brightness(quality: Quality) -> None:
     if quality.brightness < EXPOSURE.min_brightness:
         raise UnusablePhoto("too_dark")
 
 
-def judge(quality: Quality, limits: QualityLimits) -> None:
-    judge_darkness(quality)
+def check_limits(quality: Quality, limits: QualityLimits) -> None:
+    check_brightness(quality)
     if quality.clipped > EXPOSURE.max_white_share:
         raise UnusablePhoto("too_bright")
     if quality.contrast < limits.min_contrast:

@@ -1,4 +1,4 @@
-"""Everything that decides what a template means, and the version that names it."""
+"""The list of methods, and the versions that say which templates and calibrations are valid."""
 
 import hashlib
 from dataclasses import dataclass, field
@@ -7,12 +7,17 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from app.biometrics import weights
-from app.biometrics.method import Method, Options
+from app.biometrics.matching.parameters import COHORT, CURVE, DECISION, SEARCH
+from app.biometrics.mediapipe.files import SHA256
+from app.biometrics.method import Method, Options, VersionInputs
 from app.biometrics.palm.aligned import AlignedLines
 from app.biometrics.palm.paper import Hog, Hol, Ihol
+from app.biometrics.palm.parameters import HAND_DETECTION, PALM_REGION
+from app.biometrics.parameters import DECODING, DETECTION, EXPOSURE
 from app.biometrics.periocular.fused import FusedEyes
 from app.biometrics.periocular.onnx import OnnxEyes
 from app.biometrics.periocular.paper import HogCnnGender
+from app.biometrics.periocular.parameters import EYE_REGION, FACE_DETECTION
 from app.biometrics.region import Modality
 from app.biometrics.weights import Weights, digest
 from app.errors import LintelError, SetupError
@@ -24,18 +29,40 @@ METHODS: dict[Modality, dict[str, type[Method]]] = {
 }
 
 
+# Regions are stored as they were cut, so a change to finding them moves only scores.
+LOCATOR_INPUTS = {
+    Modality.PALM: VersionInputs(1, (DECODING, DETECTION, EXPOSURE, HAND_DETECTION, PALM_REGION)),
+    Modality.PERIOCULAR: VersionInputs(
+        1, (DECODING, DETECTION, EXPOSURE, FACE_DETECTION, EYE_REGION)
+    ),
+}
+LOCATOR_WEIGHTS: dict[Modality, list[str]] = {
+    Modality.PALM: [],
+    Modality.PERIOCULAR: ["eye_corners"],
+}
+MATCHING_INPUTS = VersionInputs(1, (SEARCH, COHORT, CURVE, DECISION))
+
+
 @dataclass(frozen=True)
 class Recipe:
+    """All that is needed to load a pipeline."""
+
     modality: Modality
     method: str  # a name of METHODS, then any options: `ihol:cell=8`
-    family: str  # names the method, its options, its code's revision and its weights
+    family: str  # the template version without `fitted`; see `family_of`
     weights: Weights
-    fitted: Weights = field(default_factory=dict)  # on one site's gallery
+    scoring_digest: str  # see `scoring_digest_of`
+    fitted: Weights = field(default_factory=dict)  # learned from one site's gallery
 
     @property
     def version(self) -> str:
-        """Templates are comparable only within one version."""
+        """The template version. Templates can be compared only within one."""
         return f"{self.family}-{digest('', self.fitted)}" if self.fitted else self.family
+
+    @property
+    def scoring_version(self) -> str:
+        """A calibration is valid only within one. It changes whenever `version` does."""
+        return f"{self.version}/{self.scoring_digest}"
 
 
 def shipped_recipe(modality: Modality, method: str, settings: Settings) -> Recipe:
@@ -50,18 +77,28 @@ def shipped_recipe(modality: Modality, method: str, settings: Settings) -> Recip
             f"LINTEL_RESEARCH_WEIGHTS is false, but the {modality} method {method!r} has such "
             "weights. For eyes, name another embedder in LINTEL_PERIOCULAR_MODEL."
         )
-    tensors = weights.shipped(files)
+    tensors = weights.read_shipped(files)
     family = family_of(modality, method, tensors, settings.model_dir)
-    return Recipe(modality, method, family, tensors)
+    return Recipe(modality, method, family, tensors, scoring_digest_of(modality, method, settings))
 
 
 def family_of(modality: Modality, method: str, tensors: Weights, model_dir: Path) -> str:
-    kind, options = parse_method(modality, method)
-    identity = f"{kind.revision} {options.identity()}"
-    if outside := options.outside_weights(model_dir):
-        with outside.open("rb") as file:
+    """Names the method, its options, its `template_inputs` and its weights."""
+    method_type, options = parse_method(modality, method)
+    identity = f"{method_type.template_inputs!r} {options.identity()}"
+    if third_party := options.third_party_weights(model_dir):
+        with third_party.open("rb") as file:
             identity += hashlib.file_digest(file, "sha256").hexdigest()
     return f"{modality}-{method.partition(':')[0]}-{digest(identity, tensors)}"
+
+
+def scoring_digest_of(modality: Modality, method: str, settings: Settings) -> str:
+    """A hash of all that moves scores in this release, while stored templates stay valid."""
+    method_type = parse_method(modality, method)[0]
+    inputs = LOCATOR_INPUTS[modality], method_type.scoring_inputs, MATCHING_INPUTS
+    files = LOCATOR_WEIGHTS[modality] if settings.research_weights else []
+    identity = repr((inputs, method_type.site_calibration, sorted(SHA256.values())))
+    return digest(identity, weights.read_shipped(files))
 
 
 def parse_method(modality: Modality, method: str) -> tuple[type[Method], Options]:

@@ -3,10 +3,12 @@
 import math
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 
 import numpy as np
 
 from app.biometrics.image import Floats, Pixels
+from app.biometrics.periocular.eyes import Eyes, cut_patches
 
 
 class Modality(StrEnum):
@@ -27,8 +29,13 @@ class Region:
     unit: float  # pixels
     landmarks: Floats  # (n, 2), in these pixels
     headroom: float = math.inf  # how many units the photo reached above the eyes
-    doubt: str | None = None  # a refusal's code, too unsure to refuse on; it is not stored
+    warning: str | None = None  # a refusal's code, too unsure to refuse on; it is not stored
     outline: Floats | None = None  # (4, 2): its corners in the photo's pixels; nor is this
+
+    @cached_property
+    def eye_patches(self) -> Pixels:
+        """(eyes shown, 64, 64, 3). Both the quality check and the method need them."""
+        return cut_patches(self.pixels, Eyes(self.landmarks, self.unit))
 
 
 # Of nobody, and fit for either modality: what a method is warmed up or compiled with.

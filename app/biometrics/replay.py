@@ -8,6 +8,7 @@ import hashlib
 import math
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Self
 
 import cv2
 import numpy as np
@@ -18,7 +19,7 @@ from app.biometrics.image import Floats, Pixels
 TILES, CELLS = 8, 4  # along the photo's side, and along a tile's
 SUMS = 4  # kept of each tile's 16 cells, and modulo 32 grey levels: too few to make a picture of
 STEPS_PER_LEVEL = 8
-MARK_BYTES = TILES**2 * SUMS
+PHOTO_HASH_BYTES = TILES**2 * SUMS
 EDGE_LEVELS = 50  # tiles with this much contrast count most
 # Grey levels by which a copy's cells may differ: JPEG's noise at quality 40, averaged over a cell.
 NOISE_LEVELS, NOISE_PIXEL_LEVELS = 0.15, 8.0
@@ -29,27 +30,31 @@ REGION_COPY_LEVELS = 1.0
 
 
 @dataclass(frozen=True)
-class Glimpse:
+class Thumbnail:
     """A photo at 32x32, which lives only as long as its request."""
 
     tiles: Floats  # (64, 16)
     cell_px: float
 
     @classmethod
-    def of(cls, image: Pixels) -> "Glimpse":
+    def of(cls, image: Pixels) -> Self:
         side = TILES * CELLS
         cells = cv2.resize(grey(image).astype(np.float32), (side, side), None, 0, 0, cv2.INTER_AREA)
         tiles = cells.reshape(TILES, CELLS, TILES, CELLS).swapaxes(1, 2).reshape(TILES**2, -1)
         return cls(np.asarray(tiles, np.float32), (image.shape[0] * image.shape[1]) ** 0.5 / side)
 
-    def mark(self, key: bytes) -> bytes:
+    def photo_hash(self, key: bytes) -> bytes:
         sums = np.einsum("tsc,tc->ts", _patterns(key), self.tiles)
         return bytes((sums * STEPS_PER_LEVEL).round().astype(np.int64).astype(np.uint8))
 
-    def copies(self, marks: bytes, key: bytes) -> bool:
+    def is_copy_of_any(self, marks: bytes, key: bytes) -> bool:
         """Whether it is a copy of any of the photos whose marks are given, end to end."""
-        theirs = np.frombuffer(marks, np.uint8).reshape(-1, MARK_BYTES)
-        apart = (theirs - np.frombuffer(self.mark(key), np.uint8)).view(np.int8).astype(np.float32)
+        theirs = np.frombuffer(marks, np.uint8).reshape(-1, PHOTO_HASH_BYTES)
+        apart = (
+            (theirs - np.frombuffer(self.photo_hash(key), np.uint8))
+            .view(np.int8)
+            .astype(np.float32)
+        )
         variances = self.tiles.var(1) + 1e-3
         weights = (variances / (variances + EDGE_LEVELS**2) ** 2).repeat(SUMS)
         levels = np.sqrt(apart**2 @ (weights / weights.sum())) / STEPS_PER_LEVEL
@@ -81,7 +86,7 @@ def region_difference(kept: Pixels, shown: Pixels) -> float:
 @lru_cache(maxsize=4)
 def _patterns(key: bytes) -> Floats:
     """Of length 1, and blind to a tile's mean. From SHAKE, which no library upgrade changes."""
-    stream = hashlib.shake_256(b"marks" + key).digest(MARK_BYTES * CELLS**2)
+    stream = hashlib.shake_256(b"marks" + key).digest(PHOTO_HASH_BYTES * CELLS**2)
     patterns = np.frombuffer(stream, np.uint8).reshape(TILES**2, SUMS, -1).astype(np.float32)
     patterns -= patterns.mean(2, keepdims=True)
     return np.asarray(patterns / np.linalg.norm(patterns, axis=2, keepdims=True))

@@ -3,18 +3,16 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from app.biometrics.image import Floats
-from app.biometrics.method import Template, cosines, stack
 from app.biometrics.pipeline import projected
+from app.biometrics.template import Template, stack
 from app.evaluation.extraction import Extractor
 from app.evaluation.metrics import Estimate, Resampler, estimate, pair_rates, thresholds_for
 from app.evaluation.protocol import BadFolder, Protocol
 
-# Aligning millions of pairs takes hours. So all mates are aligned, and each photo's nearest
-# strangers by vector, who make the tail; a random sample stands for the other strangers.
-NEAREST, SAMPLED_PAIRS = 64, 120_000
+# All mates are compared, and the strangers whom the method chooses. This many stand for the rest.
+SAMPLED_PAIRS = 120_000
 
 
 def all_pairs(
@@ -30,14 +28,12 @@ def all_pairs(
         raise BadFolder(
             "Fewer than two people have a usable photo. Check --modality and --cropped."
         )
-    if pipeline.method.fits_on_gallery:
-        templates = projected(templates, pipeline.fit(templates))
+    templates = projected(templates, pipeline.fit(templates))
 
     same, later = people[:, None] == people, ~np.tri(len(people), dtype=bool)
     mates, strangers = same & later, ~same & later & usable & usable[:, None]
     near, both_usable = strangers.copy(), np.ix_(usable, usable)
-    if pipeline.method.reranks:
-        near[both_usable] &= _nearest(stack(templates))
+    near[both_usable] &= pipeline.method.pairs_to_compare(stack(templates))
     far = strangers & ~near
     chances = np.random.default_rng(seed).random(far.shape, np.float32)
     sampled = far & (chances * far.sum() < SAMPLED_PAIRS)
@@ -46,7 +42,7 @@ def all_pairs(
     def row(number: int) -> Floats:
         scores = np.full(len(templates), -np.inf, np.float32)
         if len(columns := np.flatnonzero(wanted[number])):
-            scores[columns] = pipeline.compare_each(
+            scores[columns] = pipeline.compare_fully(
                 templates[number], [templates[i] for i in columns]
             )
         return scores
@@ -64,8 +60,3 @@ def all_pairs(
     ) / strangers.sum()
     rates = pair_rates(missed, false_matches, strangers.sum())
     return {name: estimate(rate) for name, rate in rates.items()}
-
-
-def _nearest(vectors: Floats) -> NDArray[np.bool_]:
-    table, count = cosines(vectors, vectors), min(NEAREST, len(vectors))
-    return np.asarray(table >= np.partition(table, -count)[:, -count, None])

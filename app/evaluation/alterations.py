@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from app.biometrics.geometry import Window, whole
+from app.biometrics.geometry import Window, whole_image_window
 from app.biometrics.palm.filters import PALM_PX
 from app.biometrics.periocular.eyes import Eyes
 from app.biometrics.region import Region
@@ -23,7 +23,7 @@ class Moved:
     pixels: float = 0
 
     def __call__(self, region: Region) -> Region:
-        frame = whole(region.pixels, (len(region.pixels),) * 2)
+        frame = whole_image_window(region.pixels, (len(region.pixels),) * 2)
         centre = frame.centre + np.array([self.pixels * region.unit / PALM_PX, 0], np.float32)
         window = Window(centre, math.radians(self.degrees), 1.0, frame.size)
         return replace(region, pixels=window.cut(region.pixels))

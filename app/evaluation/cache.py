@@ -8,7 +8,7 @@ import numpy as np
 from safetensors.numpy import load, save
 
 import app.biometrics
-from app.biometrics.method import Template
+from app.biometrics.template import Template
 
 Feature = Template | str  # a refusal's code, if the photo is unusable
 

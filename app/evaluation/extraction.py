@@ -37,14 +37,14 @@ class Extractor:
 
     def pipeline(self, method: str) -> Pipeline:
         recipe = shipped_recipe(self.modality, method, self.settings)
-        return Pipeline(recipe, self.runtime, shipped_calibration(recipe.version))
+        return Pipeline(recipe, self.runtime, shipped_calibration(recipe.scoring_version))
 
     def features(
         self, pipeline: Pipeline, shots: Sequence[Shot], alteration: Alteration | None = None
     ) -> list[Feature]:
         def batch(shots: Sequence[Shot]) -> list[Feature]:
             locating = self.cropped, self.settings.research_weights
-            treatment = f"{pipeline.recipe.version} {locating} {alteration!r}"
+            treatment = f"{pipeline.recipe.scoring_version} {locating} {alteration!r}"
             files = [self._cached_at(shot, treatment) for shot in shots]
             known = [cache.read(file) if file and file.exists() else None for file in files]
             missing = [shot for shot, feature in zip(shots, known, strict=True) if not feature]
@@ -87,12 +87,12 @@ class Extractor:
         found = [self.region(shot) for shot in shots]
         regions = [one for one in found if isinstance(one, Region)]
         templates = iter(
-            pipeline.describe(list(map(alteration, regions)) if alteration else regions)
+            pipeline.extract(list(map(alteration, regions)) if alteration else regions)
         )
         for region in found:
             if isinstance(region, str):
                 yield region
             elif (template := next(templates)).refusal and not alteration:
-                yield region.doubt or template.refusal
+                yield region.warning or template.refusal
             else:  # an experiment that alters the regions wants their scores, whatever they are
                 yield template

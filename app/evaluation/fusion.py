@@ -8,10 +8,10 @@ from itertools import cycle
 import numpy as np
 
 from app.biometrics.matching.decision import decide
+from app.biometrics.matching.index import MemoryIndex
 from app.biometrics.matching.search import Probe, search
-from app.biometrics.method import Template
+from app.biometrics.template import Template
 from app.evaluation.extraction import Extractor
-from app.evaluation.memory import MemoryIndex
 from app.evaluation.metrics import Estimate, Resampler, estimate
 from app.evaluation.protocol import BadFolder, Protocol
 
@@ -65,7 +65,7 @@ def fused(palms: Side, eyes: Side, seed: int) -> dict[str, Estimate]:
             photos = search(probes, RISKS[0])
             for risk in RISKS:
                 outcomes[f"missed_with_{name}_at_{risk:.0e}"] = decide(photos, risk)[1] != who
-        as_stranger = search(both, RISKS[0], but=who)
+        as_stranger = search(both, RISKS[0], excluding=who)
         outcomes["strangers_accepted"] = decide(as_stranger, RISKS[0])[1] is not None
         other = faces[(who + 1) % len(pairs)][0]
         mixed = search([palm, other] if palm and other else [], RISKS[0])

@@ -23,7 +23,7 @@ def gender_accuracy(
     male = read_labels(labels, "Male")
     if not (shots := [shot for shot in shots if shot.path.stem in male]):
         raise BadLabels(labels, "it names none of these photos.")
-    network = weights.loaded(GenderNetwork(), weights.shipped(["gender"]), "gender")
+    network = weights.load_network(GenderNetwork(), weights.read_shipped(["gender"]), "gender")
 
     @torch.inference_mode()
     def correct(shot: Shot) -> bool:

@@ -4,14 +4,11 @@ import random
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path, PurePath
+from pathlib import Path
 
-from PIL import Image
-
-from app.biometrics.image import FORMATS
+from app.biometrics.image import is_photo
 from app.errors import LintelError
 
-SUFFIXES = {suffix for suffix, kind in Image.registered_extensions().items() if kind in FORMATS}
 MAX_ENROLLED = 3  # photos of a person, when a folder has to be split
 
 
@@ -74,12 +71,6 @@ def split(name: str, shots: list[Shot], seed: int, enrolled: int | None = None) 
         if taken[shot.person] <= (enrolled or min(MAX_ENROLLED, max(1, totals[shot.person] // 2))):
             chosen.add(shot)
     return Protocol(name, [s for s in shots if s in chosen], [s for s in shots if s not in chosen])
-
-
-def is_photo(path: PurePath) -> bool:
-    """By its name. What operating systems and file servers leave in folders is hidden."""
-    hidden = any(part.startswith((".", "@", "__MACOSX")) for part in path.parts)
-    return path.suffix.lower() in SUFFIXES and not hidden
 
 
 def _shots(folder: Path) -> list[Shot]:

@@ -3,30 +3,31 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from app.biometrics.image import Floats
-from app.biometrics.matching.decision import decide
+from app.biometrics.matching.decision import Evidence, decide
+from app.biometrics.matching.index import MemoryIndex
 from app.biometrics.matching.matchers import (
     Labels,
     Matcher,
     best_per_person,
-    nearness,
+    negative_distances,
     svm_scores,
 )
 from app.biometrics.matching.search import Probe
-from app.biometrics.method import Template, cosines, stack
 from app.biometrics.pipeline import Pipeline, projected
+from app.biometrics.template import Template, cosines, stack
 from app.evaluation.alterations import Alteration
 from app.evaluation.cache import Feature
 from app.evaluation.extraction import Extractor
-from app.evaluation.memory import MemoryIndex
 from app.evaluation.protocol import BadFolder, Protocol
-from app.evaluation.strangers import scored
 
 NOBODY = -1
+PAPER_MATCHERS = {"hog-cnn-gender": Matcher.SVM}  # the other methods rank by cosine
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class Scores:
 
 def score(extractor: Extractor, run: Run) -> Scores:
     pipeline, protocol = extractor.pipeline(run.method), run.protocol
-    matcher = run.matcher or pipeline.method.matcher
+    matcher = run.matcher or PAPER_MATCHERS.get(run.method.partition(":")[0], Matcher.COSINE)
     enrolled = extractor.features(pipeline, protocol.gallery, run.alter_gallery)
     presented = extractor.features(pipeline, protocol.probes, run.alter_probes)
     refusals = Counter(f"enrol:{one}" for one in enrolled if isinstance(one, str))
@@ -68,9 +69,8 @@ def score(extractor: Extractor, run: Run) -> Scores:
             " and --cropped." if extractor.cropped else ", or add --cropped."
         )
         raise BadFolder(f"No usable photo to compare ({refusals.most_common(1)[0][0]}). {hint}")
-    if pipeline.method.fits_on_gallery:
-        projection = pipeline.fit(gallery)
-        gallery, probes = projected(gallery, projection), projected(probes, projection)
+    projection = pipeline.fit(gallery)
+    gallery, probes = projected(gallery, projection), projected(probes, projection)
 
     columns = {person: column for column, person in enumerate(protocol.people)}
     owners = np.array([columns[shot.person] for shot in protocol.gallery])[kept]
@@ -122,22 +122,34 @@ class _Comparer:
         similarities = cosines(vectors, self._vectors)
         doors = [self._search(*pair, row) for pair, row in zip(batch, similarities, strict=True)]
         if self.matcher is Matcher.EUCLIDEAN:
-            similarities = nearness(vectors, self._vectors, similarities)
+            similarities = negative_distances(vectors, self._vectors, similarities)
         return list(zip(best_per_person(similarities, self.labels), doors, strict=True))
 
     def _search(self, template: Template, owner: int, similarities: Floats) -> list[int]:
         """Put the method's own scores into `similarities`, and return a row of `admitted`."""
-        pipeline, method = self.pipeline, self.pipeline.method
-        if self.exhaustive or method.pools:
-            similarities[:] = scored(pipeline, template, self.gallery, self.labels)[0]
-        if not (method.reranks or pipeline.calibration):
+        pipeline = self.pipeline
+
+        @cache
+        def searches() -> list[Evidence[int]]:
+            """With the owner enrolled, and without."""
+            probe = Probe(pipeline, self._index, template)
+            return [probe.identify(self.risk, excluding=person) for person in (None, owner)]
+
+        def by_comparison() -> Floats:
+            return pipeline.score(template, self.gallery, self.labels, fully=True)[0]
+
+        def by_search() -> Floats:
+            best = np.full(self.owners.max() + 1, -np.inf, np.float32)
+            for evidence in reversed(searches()):
+                scores = evidence.people
+                best[list(scores)] = [score.similarity for score in scores.values()]
+            return best[self.owners]
+
+        if self.exhaustive:
+            similarities[:] = by_comparison()
+        else:
+            similarities[:] = pipeline.method.gallery_scores(similarities, by_comparison, by_search)
+        if not pipeline.calibration:
             return [NOBODY, NOBODY]
-        probe = Probe(pipeline, self._index, template)
-        searches = [probe.against_everybody(self.risk, but=but) for but in (None, owner)]
-        if method.reranks and not self.exhaustive:
-            best = np.full(self.owners.max() + 1, -np.inf)
-            for evidence in reversed(searches):
-                best[list(evidence.people)] = [one.similarity for one in evidence.people.values()]
-            similarities[:] = best[self.owners]
-        outcomes = (decide([evidence], self.risk)[1] for evidence in searches)
-        return [NOBODY if person is None else person for person in outcomes]
+        admitted = (decide([evidence], self.risk)[1] for evidence in searches())
+        return [NOBODY if person is None else person for person in admitted]

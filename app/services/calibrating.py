@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.biometrics.matching.calibration import Calibration, safest, shipped_calibration
+from app.biometrics.matching.calibration import Calibration, shipped_calibration, strictest_curve
 from app.biometrics.matching.cohort import Numbers
 from app.biometrics.matching.parameters import CURVE
-from app.biometrics.matching.ranking import weigh
+from app.biometrics.matching.ranking import score_people
+from app.biometrics.matching.strangers import StrangerScores
 from app.biometrics.pipeline import Pipeline
 from app.biometrics.region import Modality
 from app.errors import Conflict
-from app.evaluation.strangers import Pairs, scored
 from app.services.action import Action, Event
 from app.services.callers import Caller
 from app.services.models import Models
@@ -58,7 +58,7 @@ def study(models: Models, modality: Modality, *, loosen: bool) -> Study | None:
         fit,
         {name: pairs.risks(one, len(people)) for name, one in calibrations.items()},
         {
-            name: _owners(pipeline.under(one), people, gallery.size)
+            name: _owners(pipeline.with_calibration(one), people, gallery.size)
             for name, one in calibrations.items()
         },
     )
@@ -107,18 +107,20 @@ def _sampled(pipeline: Pipeline, gallery: Gallery) -> list[list[Entry]]:
     return [gallery.of_people([one])[:SAMPLES_EACH] for one in ids]
 
 
-def _pairs(pipeline: Pipeline, people: list[list[Entry]]) -> Pairs:
+def _pairs(pipeline: Pipeline, people: list[list[Entry]]) -> StrangerScores:
     """Each person's last sample, as a stranger against everybody's others."""
     kept = [own[:1] if pipeline.method.reranks else own for own in people]
     labels = np.repeat(np.arange(len(kept)), list(map(len, kept)))
     templates = [template for own in kept for _, template in own]
-    rows = [scored(pipeline, own[-1][1], templates, labels) for own in people]
-    return Pairs.of(rows, np.arange(len(people)), labels)
+    rows = [pipeline.score(own[-1][1], templates, labels, fully=True) for own in people]
+    return StrangerScores.of(rows, np.arange(len(people)), labels)
 
 
-def _fit(pipeline: Pipeline, pairs: Pairs, present: Calibration | None, loosen: bool) -> Fit:
+def _fit(
+    pipeline: Pipeline, pairs: StrangerScores, present: Calibration | None, loosen: bool
+) -> Fit:
     plain, cohort = (
-        {kind: safest([curve], MARGIN) for kind, curve in curves.items()}
+        {kind: strictest_curve([curve], MARGIN) for kind, curve in curves.items()}
         for curves in (pairs.curves(), pairs.curves(by_cohort=True))
     )
     people = int(pairs.labels.max()) + 1
@@ -143,7 +145,9 @@ def _owners(pipeline: Pipeline, people: list[list[Entry]], size: int) -> Numbers
     for own in (own for own in people if len(own) > 1):
         who, others = own[0][0], [one for one in cohort if one[0] != own[0][0]]
         each = (
-            weigh(pipeline, probe, own[:n] + own[n + 1 :] + others, size, enrolled=len(people))
+            score_people(
+                pipeline, probe, own[:n] + own[n + 1 :] + others, size, enrolled=len(people)
+            )
             for n, (_, probe) in enumerate(own)
         )
         risks.append(size * min(evidence.people[who].false_match_rate for evidence in each))

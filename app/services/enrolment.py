@@ -7,11 +7,12 @@ from uuid import UUID
 
 from sqlalchemy import select
 
-from app.biometrics.matching.decision import passing
-from app.biometrics.matching.search import Index, Probe
-from app.biometrics.method import Template
+from app.biometrics.matching.decision import within_risk
+from app.biometrics.matching.index import Index
+from app.biometrics.matching.search import Probe
 from app.biometrics.pipeline import Pipeline
 from app.biometrics.region import Modality
+from app.biometrics.template import Template
 from app.errors import Conflict
 from app.services import rows
 from app.services.action import Action, Event
@@ -100,7 +101,7 @@ def in_active_version(
     """The gallery may have switched since the photo was prepared."""
     pipeline, gallery = models.active(action.connection, one.sighting.modality)
     if one.version != gallery.version:
-        (template,) = pipeline.describe([one.sighting.region])
+        (template,) = pipeline.extract([one.sighting.region])
         one = replace(one, version=gallery.version, template=template)
     return pipeline, gallery, one
 
@@ -121,7 +122,7 @@ def add(action: Action, gallery: Gallery, person: PersonRow, one: Prepared) -> S
 
 
 def record(action: Action, person_id: UUID, added: Sequence[Prepared], **facts: object) -> None:
-    seen = [one.sighting.glimpse.mark(action.turn.secrets.pepper) for one in added]
+    seen = [one.sighting.glimpse.photo_hash(action.turn.secrets.pepper) for one in added]
     marks.add(action.connection, seen, person_id, enrolled=True)
     data = {"samples": [one.id for one in added], **facts}
     action.record(Event.SAMPLES_ADDED, person=person_id, door=None, outcome=None, **data)
@@ -132,8 +133,8 @@ def duplicate(
 ) -> Conflict | None:
     if not pipeline.calibration:
         return None
-    evidence = Probe(pipeline, index, template).against_everybody(risk, but=person_id)
-    if not (found := passing([evidence], risk)):
+    evidence = Probe(pipeline, index, template).identify(risk, excluding=person_id)
+    if not (found := within_risk([evidence], risk)):
         return None
     detail = f"This {pipeline.recipe.modality} sample matches somebody else's. {OVERRIDE}"
     return Conflict("duplicate_biometric", detail, other_person_id=str(found[0][1]))
@@ -150,7 +151,7 @@ def contradiction(
     own = [(side, kept[sample_id, person_id]) for sample_id, side in hands.items()]
 
     def fits(one: Template, known: Sequence[Template]) -> bool:
-        return bool(known and pipeline.compare_each(one, known).max() >= calibration.contradiction)
+        return bool(known and pipeline.compare_fully(one, known).max() >= calibration.contradiction)
 
     every = [one for _, one in own]
     same = [one for side, one in own if hand and side == hand]

@@ -19,7 +19,7 @@ from app.biometrics.pipeline import Pipeline
 from app.biometrics.recipe import Recipe, family_of
 from app.biometrics.refusals import UnusablePhoto
 from app.biometrics.region import Modality, Region
-from app.biometrics.replay import Glimpse
+from app.biometrics.replay import Thumbnail
 from app.biometrics.tensors import choose_device, tune_process
 from app.errors import InvalidRequest, LintelError, SetupError
 from app.services.cores import Cores
@@ -61,7 +61,7 @@ class Sighting:
 
     modality: Modality
     region: Region
-    glimpse: Glimpse
+    glimpse: Thumbnail
     size: tuple[int, int]  # width and height
 
     def without_pixels(self) -> Sighting:
@@ -110,7 +110,7 @@ class Models:
                 with stage("region"):
                     region = self._locate(image, photo.modality, cropped=photo.cropped)
                     size = image.shape[1], image.shape[0]
-                    sightings.append(Sighting(photo.modality, region, Glimpse.of(image), size))
+                    sightings.append(Sighting(photo.modality, region, Thumbnail.of(image), size))
             except UnusablePhoto as refusal:
                 index = sum(one.modality is photo.modality for one in sightings)
                 refusal.extras.update(field=photo.modality, index=index)
@@ -132,10 +132,10 @@ class Models:
             places = [place for place, seen in enumerate(sightings) if seen.modality is modality]
             with stage("features"):
                 regions = [sightings[place].region for place in places]
-                templates = pipeline.describe(regions, probes=probes)
+                templates = pipeline.extract(regions, probes=probes)
             for index, template in enumerate(templates):
                 if template.refusal:
-                    refusal = UnusablePhoto(regions[index].doubt or template.refusal)
+                    refusal = UnusablePhoto(regions[index].warning or template.refusal)
                     refusal.extras.update(field=modality, index=index)
                     raise refusal
                 extracted[places[index]] = Probe(pipeline, gallery, template)
@@ -182,7 +182,7 @@ class Models:
         if not latest or latest.recipe.version != recipe.version:
             latest = self._latest[recipe.modality] = Pipeline(recipe, self.runtime, None)
             latest.warm_up()
-        return latest.under(recipes.calibration_of(row))
+        return latest.with_calibration(recipes.calibration_of(row))
 
     def can_run(self, recipe: Recipe) -> bool:
         """Whether this release's code, and the files on this machine, make the same templates."""

@@ -149,7 +149,7 @@ def _find(
     """A claim to be somebody unknown is a plain `no_match`, which gives nothing away."""
     photos: list[Evidence[UUID]]
     if attempt.claim:
-        photos = [probe.against([claimed] if claimed else []) for probe in probes]
+        photos = [probe.compare_with([claimed] if claimed else []) for probe in probes]
     else:
         photos = search(probes, risk, attempt.matcher, attempt.top_k)
     both = door is not None and door.mode == Mode.BOTH_MODALITIES
@@ -181,7 +181,9 @@ def _conclude(
     reason, kind, outcome = None, Event.RECOGNITION_DECIDED, decision.value
     if door:
         seen = marks.seen(journal.connection, found_id)
-        if finding.copies_sample or any(one.glimpse.copies(seen, pepper) for one in sightings):
+        if finding.copies_sample or any(
+            one.glimpse.is_copy_of_any(seen, pepper) for one in sightings
+        ):
             decision, person, reason = Decision.NO_MATCH, None, Reason.REPLAYED_PHOTO
         else:
             reason = access.judge(journal, door, person) if person else Reason(decision.value)
@@ -191,7 +193,7 @@ def _conclude(
         outcome = reason.value
     marks.add(
         journal.connection,
-        (one.glimpse.mark(pepper) for one in sightings),
+        (one.glimpse.photo_hash(pepper) for one in sightings),
         found_id,
         enrolled=False,
     )

@@ -12,10 +12,10 @@ from uuid import UUID
 from sqlalchemy import ColumnElement, delete, exists, true
 from sqlalchemy.orm import Session
 
-from app.biometrics.method import Template
 from app.biometrics.pipeline import Pipeline
 from app.biometrics.recipe import Recipe, parse_method, shipped_recipe
 from app.biometrics.region import Modality
+from app.biometrics.template import Template
 from app.services import calibrating
 from app.services.action import Action, Event
 from app.services.callers import SHELL, Caller
@@ -180,4 +180,4 @@ def _fitted(models: Models, session: Session, vault: Vault, recipe: Recipe) -> R
 
 
 def _described(pipeline: Pipeline, vault: Vault, page: list[SampleRow]) -> list[Template]:
-    return pipeline.describe([samples.region_of(vault, sample) for sample in page])
+    return pipeline.extract([samples.region_of(vault, sample) for sample in page])

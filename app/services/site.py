@@ -7,7 +7,7 @@ from secrets import token_bytes
 from sqlalchemy import URL, Engine, select
 from sqlalchemy.orm import Session, sessionmaker
 
-from app.biometrics.replay import MARK_BYTES
+from app.biometrics.replay import PHOTO_HASH_BYTES
 from app.errors import SetupError
 from app.services.action import Action, Event, Journal
 from app.services.callers import SHELL, Caller, Role
@@ -66,7 +66,7 @@ class Site:
     def rehearse(self) -> None:
         """Raise if a decision could not be written now, as on a full disk. Nothing is kept."""
         with self.action(Caller(Role.DOOR)) as action:
-            marks.add(action.connection, [token_bytes(MARK_BYTES)], None, enrolled=False)
+            marks.add(action.connection, [token_bytes(PHOTO_HASH_BYTES)], None, enrolled=False)
             action.record(Event.PHOTO_REFUSED, outcome="rehearsal", room="." * 400)
             action.session.rollback()
 

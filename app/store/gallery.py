@@ -8,7 +8,7 @@ from uuid import UUID
 
 from app.biometrics.image import Floats
 from app.biometrics.matching.matchers import Matcher
-from app.biometrics.method import Template, stack
+from app.biometrics.template import Template, stack
 from app.stopwatch import stage
 from app.store import halfvec, sketches
 from app.store.direct import Driver

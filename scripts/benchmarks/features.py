@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from app.biometrics.method import stack
 from app.biometrics.region import Modality, Region
+from app.biometrics.template import stack
 from app.evaluation.extraction import Extractor
 from app.evaluation.protocol import read_protocol
 from app.settings import Settings
@@ -25,10 +25,10 @@ def features(protocol: Path, modality: Modality, cropped: bool = False) -> None:
         [one for one in found if isinstance(one, Region)],
         chosen.pipeline("default"),
     )
-    ours, theirs = (stack(one.describe(regions)) for one in (pipeline, cpu.pipeline("default")))
+    ours, theirs = (stack(one.extract(regions)) for one in (pipeline, cpu.pipeline("default")))
     least = np.vecdot(ours, theirs).min()
     print(f"On {chosen.runtime.device}; the least cosine with the CPU's is {least:.4f}")
     for name, probes in (("probes", True), ("samples to enrol", False)):
         started = time.perf_counter()
-        pipeline.describe(regions * REPEATS, probes=probes)
+        pipeline.extract(regions * REPEATS, probes=probes)
         print(f"{len(regions) * REPEATS / (time.perf_counter() - started):.0f} {name} a second")

@@ -7,13 +7,13 @@ import numpy as np
 import torch
 
 from app.biometrics import weights
-from app.biometrics.compiling import compiled
+from app.biometrics.compiling import compile_graph
 from app.biometrics.image import decode
 from app.biometrics.mediapipe.network import Network
 from app.biometrics.palm.parameters import HAND_DETECTION
 from app.biometrics.periocular.corners import CornerFinder, CornerNetwork
 from app.biometrics.periocular.gender import GenderNetwork
-from app.biometrics.periocular.network import EyeNetwork, served
+from app.biometrics.periocular.network import EyeNetwork, compile_eye_network
 from app.settings import Settings
 
 MEDIAPIPE = {
@@ -28,14 +28,16 @@ def floor(modality: str, photo: bytes) -> Callable[[], object]:
         network = Network(Settings().model_dir, name, scale=scale)
         steps.append(partial(network.run, np.zeros((1, network.side, network.side, 3), np.float32)))
     if modality == "periocular":
-        ours = weights.shipped(["eye_corners", "eye_network", "gender"])
-        corners = CornerFinder(weights.loaded(CornerNetwork(), ours, "eye_corners")).network
-        eyes = served(weights.loaded(EyeNetwork(), ours, "eye_network"), torch.device("cpu"))
-        gender = weights.loaded(GenderNetwork(), ours, "gender")
+        ours = weights.read_shipped(["eye_corners", "eye_network", "gender"])
+        corners = CornerFinder(weights.load_network(CornerNetwork(), ours, "eye_corners")).network
+        eyes = compile_eye_network(
+            weights.load_network(EyeNetwork(), ours, "eye_network"), torch.device("cpu")
+        )
+        gender = weights.load_network(GenderNetwork(), ours, "gender")
         rois = torch.zeros(2, 3, 64, 64)
         steps += [
             partial(corners, torch.zeros(1, 64, 128, 3, dtype=torch.uint8)),
             partial(eyes, torch.zeros(2, 64, 64, 3, dtype=torch.uint8)),
-            partial(compiled("gender", gender, ours, rois), rois),
+            partial(compile_graph("gender", gender, ours, rois), rois),
         ]
     return torch.inference_mode()(lambda: [step() for step in steps])

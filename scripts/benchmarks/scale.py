@@ -12,8 +12,8 @@ from sqlalchemy import text
 from app.biometrics.image import Floats
 from app.biometrics.matching.matchers import Matcher
 from app.biometrics.matching.parameters import SEARCH
-from app.biometrics.method import Template, stack
 from app.biometrics.region import Modality
+from app.biometrics.template import Template, stack
 from app.evaluation.extraction import Extractor
 from app.evaluation.protocol import Shot, read_protocol
 from app.services.models import states

@@ -17,16 +17,16 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from app.biometrics.matching import calibration
-from app.biometrics.matching.calibration import Calibration, Curves, safest
+from app.biometrics.matching.calibration import Calibration, Curves, strictest_curve
 from app.biometrics.matching.parameters import CURVE
-from app.biometrics.method import Lack, Template
+from app.biometrics.matching.strangers import StrangerScores
 from app.biometrics.recipe import shipped_recipe
 from app.biometrics.region import Modality, Region
+from app.biometrics.template import Missing, Template
 from app.evaluation.alterations import Alteration
 from app.evaluation.extraction import Extractor
 from app.evaluation.plots import stated_and_observed
 from app.evaluation.protocol import Shot, read_protocol
-from app.evaluation.strangers import Pairs, scored
 from app.settings import CACHE_DIR, Settings
 from scripts.training.loop import SEED
 
@@ -104,7 +104,9 @@ SOURCES = {
 }
 
 
-def compare_all(sets: Path, modality: Modality, source: Source) -> tuple[Pairs, np.ndarray]:
+def compare_all(
+    sets: Path, modality: Modality, source: Source
+) -> tuple[StrangerScores, np.ndarray]:
     """The strangers' pairs, and each probe's best score with its owner."""
     extractor = Extractor(
         Settings(), modality, cropped=source.cropped, cache_dir=CACHE_DIR / "features"
@@ -124,14 +126,14 @@ def compare_all(sets: Path, modality: Modality, source: Source) -> tuple[Pairs, 
     numbers = {name: number for number, name in enumerate(names)}
     truth = np.array([numbers.get(name, -1) for name in presenters])
     rows = extractor.in_batches(
-        lambda batch: [scored(pipeline, probe, gallery, labels) for probe in batch],
+        lambda batch: [pipeline.score(probe, gallery, labels, fully=True) for probe in batch],
         probes,
         str(source),
     )
     mates = [
         row[labels == who].max() for (row, _), who in zip(rows, truth, strict=True) if who >= 0
     ]
-    return Pairs.of(rows, truth, labels), np.array(mates)
+    return StrangerScores.of(rows, truth, labels), np.array(mates)
 
 
 def check_hidden_look_alikes(sets: Path, fitted: Calibration) -> None:
@@ -144,7 +146,7 @@ def check_hidden_look_alikes(sets: Path, fitted: Calibration) -> None:
         for chosen in np.array_split(np.flatnonzero(studio), studio.sum() // count):
             kept = ~studio | np.isin(np.arange(len(studio)), chosen)
             labels = np.unique(pairs.labels[kept], return_inverse=True)[1]
-            site = Pairs(pairs.scores[:, kept], pairs.lacks[:, kept], labels)
+            site = StrangerScores(pairs.scores[:, kept], pairs.missing[:, kept], labels)
             risks.append(site.risks(fitted, len(labels)))
         print(
             f"{count} of london among lfw, at 0.001: {(np.array(risks) <= 1e-3).mean() / 1e-3:.1f}"
@@ -154,8 +156,10 @@ def check_hidden_look_alikes(sets: Path, fitted: Calibration) -> None:
 def envelope(sites: Iterable[Curves], margin: float, browless_margin: float) -> Curves:
     curves = list(sites)
     kinds = sorted({kind for site in curves for kind in site})
-    margins = {kind: browless_margin if kind & Lack.BROWS else margin for kind in kinds}
-    return {k: safest((site[k] for site in curves if k in site), margins[k]) for k in kinds}
+    margins = {kind: browless_margin if kind & Missing.BROWS else margin for kind in kinds}
+    return {
+        k: strictest_curve((site[k] for site in curves if k in site), margins[k]) for k in kinds
+    }
 
 
 def main(sets: Path, modality: Modality) -> None:
@@ -206,7 +210,7 @@ def main(sets: Path, modality: Modality) -> None:
     shipped = calibration.CALIBRATIONS.validate_json(calibration.FILE.read_bytes())
     shipped = {name: one for name, one in shipped.items() if not name.startswith(modality)}
     for method in METHODS[modality]:
-        shipped[shipped_recipe(modality, method, Settings()).version] = fitted()
+        shipped[shipped_recipe(modality, method, Settings()).scoring_version] = fitted()
     calibration.FILE.write_bytes(calibration.CALIBRATIONS.dump_json(shipped) + b"\n")
 
 

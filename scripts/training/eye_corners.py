@@ -15,11 +15,12 @@ from torch import Tensor
 from torch.nn import functional
 
 from app.biometrics import weights
-from app.biometrics.geometry import Window, whole
+from app.biometrics.geometry import Window, whole_image_window
 from app.biometrics.image import Floats, Pixels
 from app.biometrics.periocular import corners
+from app.biometrics.periocular.band import cut_band
 from app.biometrics.periocular.corners import STRIDE_PX, VIEW_SIZE, CornerNetwork
-from app.biometrics.periocular.eyes import Eyes, cut_band, eye_patches
+from app.biometrics.periocular.eyes import Eyes
 from app.biometrics.periocular.parameters import EYE_REGION
 from app.biometrics.tensors import as_batch
 from app.evaluation.labels import read_labels
@@ -57,7 +58,7 @@ def sunglass_labels(faces: Faces, attributes: Path) -> Floats:
     for row, path in enumerate(faces.paths):
         worn, lightness = glasses.get(Path(path).stem), 1.0
         if worn is not False:
-            reds = eye_patches(cut_band(*faces.photo(row)))[..., 0]
+            reds = cut_band(*faces.photo(row)).eye_patches[..., 0]
             lenses, brows = (
                 np.percentile(reds[:, 42:62, 18:46], 75),
                 np.percentile(reds[:, 8:34], 75),
@@ -81,9 +82,9 @@ def example(
     kind = rng.choice(list(KINDS), p=list(KINDS.values()))
     cut = random_cut(eyes, kind, rng)
     image, eyes = cut.cut(image), Eyes(cut.from_image(eyes.corners), eyes.spacing)
-    view = whole(image, VIEW_SIZE)
+    view = whole_image_window(image, VIEW_SIZE)
     if kind == "face" or (kind != "elsewhere" and rng.random() < 0.5):
-        aim = corners.framing(eyes)
+        aim = corners.view_of(eyes)
         shift, turn, zoom = rng.normal(0, 4 * aim.step, 2), rng.normal(0, 0.07), rng.normal(0, 0.12)
         centre = aim.centre + shift.astype(np.float32)
         view = Window(centre, aim.angle + turn, aim.step * np.exp(zoom), VIEW_SIZE)

@@ -17,12 +17,13 @@ from rich.progress import track
 from torch import Tensor
 
 from app.biometrics import weights
-from app.biometrics.compiling import compiled
+from app.biometrics.compiling import compile_graph
 from app.biometrics.geometry import Window, direction
 from app.biometrics.image import Floats, Pixels, decode
 from app.biometrics.locator import Locator
+from app.biometrics.periocular.band import cut_band
 from app.biometrics.periocular.distortion import INPUT_SIZE, DistortionNetwork, distortion_inputs
-from app.biometrics.periocular.eyes import Eyes, cut_band
+from app.biometrics.periocular.eyes import Eyes
 from app.biometrics.periocular.fused import Fusion
 from app.biometrics.refusals import UnusablePhoto
 from app.biometrics.region import BLANK, Modality, Region
@@ -45,7 +46,7 @@ def crop_of(locate: Locator, path: Path) -> Crop | None:
         band = locate(image, Modality.PERIOCULAR, cropped=False)
     except UnusablePhoto:
         return None
-    if band.doubt or band.outline is None:
+    if band.warning or band.outline is None:
         return None
     (height, width), (left, right) = band.pixels.shape[:2], band.outline[:2]
     step = float(np.linalg.norm(right - left)) / width
@@ -74,13 +75,13 @@ def group_of(crops: list[Crop], number: int) -> list[Region]:
 
 def examples(sets: Path) -> tuple[Tensor, Tensor]:
     """Each photo's inputs, and its mean score with the strangers of its group."""
-    tensors = weights.shipped(["eye_network", "gender", "eye_fusion"])
+    tensors = weights.read_shipped(["eye_network", "gender", "eye_fusion"])
     locate, fusion, choose = (
         Locator(Settings()),
         Fusion(tensors, torch.device("cpu")),
         random.Random(SEED),
     )
-    fuse = compiled("eye_vectors", fusion, tensors, *fusion.parts.inputs([BLANK]))
+    fuse = compile_graph("eye_vectors", fusion, tensors, *fusion.parts.inputs([BLANK]))
     paths = [
         path
         for folder, count in PHOTOS.items()

@@ -14,8 +14,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from app.biometrics import weights
-from app.biometrics.periocular.eyes import cut_band
-from app.biometrics.periocular.fused import PARTS, Parts, joined, set_apart
+from app.biometrics.periocular.band import cut_band
+from app.biometrics.periocular.fused import PARTS, Parts, join_parts, subtract_crowds
 from app.biometrics.periocular.parameters import FUSION
 from app.biometrics.projection import discriminant
 from scripts.training.faces import Faces
@@ -32,9 +32,9 @@ SHARES = (0.01, 0.03, 0.06, 0.1, 0.15, 0.2, 0.3)  # tried for HOG, and for the g
 @torch.inference_mode()
 def main(work: Path, out: Path = weights.FOLDER) -> None:
     faces, rng = Faces.load(work), np.random.default_rng(SEED)
-    parts = Parts(weights.shipped(["eye_network", "gender"]), torch.device("cpu"))
+    parts = Parts(weights.read_shipped(["eye_network", "gender"]), torch.device("cpu"))
 
-    def describe(rows: np.ndarray, top_px: int = 0) -> dict[str, Tensor]:
+    def extract(rows: np.ndarray, top_px: int = 0) -> dict[str, Tensor]:
         batches = np.array_split(rows, len(rows) // 16)
         described = [
             parts(*parts.inputs([cut_band(*faces.photo(row)) for row in batch], top_px))
@@ -49,11 +49,11 @@ def main(work: Path, out: Path = weights.FOLDER) -> None:
     rows = np.concatenate(
         [rng.choice(np.flatnonzero(people == p), PHOTOS_EACH, False) for p in chosen]
     )
-    fitting, labels = describe(rows), torch.from_numpy(people[rows])
+    fitting, labels = extract(rows), torch.from_numpy(people[rows])
     projections = {name: discriminant(fitting[name], labels, *SHAPES[name]) for name in PARTS}
 
     validation = Validation(faces)
-    checked = describe(validation.rows)
+    checked = extract(validation.rows)
     units = [functional.normalize(projections[name](checked[name])) for name in PARTS]
     cosines = torch.stack([unit @ unit.T for unit in units], -1)
     mixes = [torch.tensor([1 - a - b, a, b]) for a, b in itertools.product(SHARES, SHARES)]
@@ -67,17 +67,17 @@ def main(work: Path, out: Path = weights.FOLDER) -> None:
         print(f"shares {mix.numpy().round(2)}: {validation.report(cosines @ mix)}")
 
     def fused(parts: dict[str, Tensor]) -> Tensor:
-        return joined(list(parts.values()), list(projections.values()), best)
+        return join_parts(list(parts.values()), list(projections.values()), best)
 
     # People with one photo, whom the network has never seen.
     unseen = np.flatnonzero(~faces.held_out & (photos == 1))
-    cohort = fused(describe(unseen))
+    cohort = fused(extract(unseen))
     clusters = KMeans(CROWDS, n_init=1, random_state=SEED).fit(cohort.numpy())
     crowds = torch.from_numpy(clusters.cluster_centers_[np.bincount(clusters.labels_) >= MIN_CROWD])
-    final = set_apart(fused(checked), crowds)
+    final = subtract_crowds(fused(checked), crowds)
     print(f"set apart from {len(crowds)} crowds: {validation.report(final @ final.T)}")
 
-    browless = set_apart(fused(describe(unseen[::4], FUSION.browless_top_px)), crowds)
+    browless = subtract_crowds(fused(extract(unseen[::4], FUSION.browless_top_px)), crowds)
     tensors = {"shares": best, "crowds": crowds, "browless_mean": browless.mean(0)}
     for name, projection in projections.items():
         tensors |= projection.tensors(f"{name}.")

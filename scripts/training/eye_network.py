@@ -15,7 +15,8 @@ from torch.nn import functional
 
 from app.biometrics import weights
 from app.biometrics.image import Pixels
-from app.biometrics.periocular.eyes import PATCH_PX, cut_band, eye_patches
+from app.biometrics.periocular.band import cut_band
+from app.biometrics.periocular.eyes import PATCH_PX, Eyes, cut_patches
 from app.biometrics.periocular.network import EMBEDDING_SIZE, EyeNetwork
 from app.biometrics.tensors import as_batch, choose_device
 from scripts.training import augment
@@ -36,8 +37,14 @@ def load_patches(faces: Faces, work: Path) -> Pixels:
     """Return (photos, 2, 80, 80, 3), cutting them on the first call."""
     file = work / "patches.npy"
     if not file.exists():
-        rows = range(len(faces.paths))
-        np.save(file, [eye_patches(cut_band(*faces.photo(row)), MARGIN_PX) for row in rows])
+        bands = (cut_band(*faces.photo(row)) for row in range(len(faces.paths)))
+        np.save(
+            file,
+            [
+                cut_patches(band.pixels, Eyes(band.landmarks, band.unit), MARGIN_PX)
+                for band in bands
+            ],
+        )
     patches: Pixels = np.load(file)
     return patches
 

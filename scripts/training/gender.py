@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from app.biometrics import weights
-from app.biometrics.periocular.eyes import cut_band
+from app.biometrics.periocular.band import cut_band
 from app.biometrics.periocular.gender import GenderNetwork
 from app.biometrics.periocular.rois import eye_rois
 from app.biometrics.tensors import as_batch

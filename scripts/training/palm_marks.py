@@ -21,8 +21,8 @@ from app.biometrics.locator import Locator
 from app.biometrics.palm.aligned import LineFilters
 from app.biometrics.palm.fields import POINTS, line_strengths
 from app.biometrics.palm.filters import PALM_PX
+from app.biometrics.palm.ink import InkNetwork
 from app.biometrics.palm.locate import colour_square
-from app.biometrics.palm.marks import MarkNetwork
 from app.biometrics.palm.parameters import LINE_FEATURES
 from app.biometrics.region import Modality
 from app.biometrics.tensors import levels, tune_process
@@ -72,7 +72,7 @@ def examples_of(sources: Sources, count: int, rng: Generator) -> tuple[Tensor, T
     return torch.from_numpy(pictures), torch.from_numpy(is_palm), torch.from_numpy(shares)
 
 
-def losses(network: MarkNetwork, pictures: Tensor, is_palm: Tensor, shares: Tensor) -> Tensor:
+def losses(network: InkNetwork, pictures: Tensor, is_palm: Tensor, shares: Tensor) -> Tensor:
     detail = network.detail(levels(pictures)).contiguous(memory_format=torch.channels_last)
     with fast_maths(CPU):
         logits = network(detail).float()
@@ -90,7 +90,7 @@ def main(sets: Path, work: Path, steps: int = 12_000, out: Path = weights.FOLDER
     rng = np.random.default_rng(SEED)
     checks = examples_of(held_out, VALIDATION_EXAMPLES, rng)
     pictures, is_palm, shares = examples_of(training, EXAMPLES, rng)
-    network = MarkNetwork().to(memory_format=torch.channels_last)
+    network = InkNetwork().to(memory_format=torch.channels_last)
 
     def loss_at(step: int) -> Tensor:
         picks = torch.randint(EXAMPLES, (BATCH,))

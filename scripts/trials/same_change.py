@@ -9,12 +9,12 @@ from PIL import Image
 from app.biometrics.image import Pixels, decode
 from app.biometrics.locator import Locator
 from app.biometrics.matching.decision import decide
+from app.biometrics.matching.index import MemoryIndex
 from app.biometrics.matching.search import Probe, search
-from app.biometrics.method import Template
 from app.biometrics.refusals import UnusablePhoto
 from app.biometrics.region import Modality
+from app.biometrics.template import Template
 from app.evaluation.extraction import Extractor
-from app.evaluation.memory import MemoryIndex
 from app.settings import Settings
 
 type Templates = Sequence[Template | None]  # by person; None where the photo was refused
@@ -47,7 +47,7 @@ class Trial:
             region = self.locate(decode(file.getvalue()), self._modality, cropped=self._cropped)
         except UnusablePhoto:
             return None
-        (template,) = self.pipeline.describe([region])
+        (template,) = self.pipeline.extract([region])
         return None if template.refusal else template
 
     def owners(self, gallery: Templates, probes: Templates) -> Count:

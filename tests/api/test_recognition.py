@@ -2,8 +2,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from app.biometrics.method import Lack
 from app.biometrics.region import Modality
+from app.biometrics.template import Missing
 from tests.client import problem
 from tests.photos import face, hand, masked, palm, strip, sunglasses
 from tests.scores import alone
@@ -60,7 +60,7 @@ def test_a_strip_that_ends_below_the_brows_still_matches_its_owner_alone(client)
     assert client.who(periocular=[face(1)]) == "no_match"
     calibration = client.pipeline(Modality.PERIOCULAR).calibration
     (best,) = client.identify(periocular=[face(0, 1)])["candidates"]
-    stricter = alone(calibration, best["similarity"], Lack.BROWS)
+    stricter = alone(calibration, best["similarity"], Missing.BROWS)
     assert best["risk"] / stricter == pytest.approx(1)
 
 

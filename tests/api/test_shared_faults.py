@@ -67,8 +67,8 @@ def test_shared_ink_adds_nothing_to_strangers_scores(client, locate, colour):
 
     def highest_score(palms):
         regions = [locate(encode(photo), Modality.PALM, cropped=True) for photo in palms]
-        first, *others = pipeline.describe(regions)
-        return pipeline.compare_each(first, others).max()
+        first, *others = pipeline.extract(regions)
+        return pipeline.compare_fully(first, others).max()
 
     bare = [palm(person) for person in range(4)]
     limit = highest_score(bare) + 0.04  # one pair's score varies by this much between photos

@@ -12,9 +12,8 @@ from hypothesis import strategies as st
 from torch.nn import functional
 
 from app.biometrics import compiling, onnx_runtime, weights
-from app.biometrics.compiling import compiled
-from app.biometrics.periocular.eyes import eye_patches
-from app.biometrics.periocular.network import EyeNetwork, served
+from app.biometrics.compiling import compile_graph
+from app.biometrics.periocular.network import EyeNetwork, compile_eye_network
 from app.biometrics.periocular.rois import roi_hog
 from app.biometrics.region import Modality
 from app.biometrics.tensors import as_batch
@@ -23,7 +22,7 @@ from tests.photos import encode, face
 
 @pytest.fixture(scope="module")
 def compiled_hog():
-    return compiled("hog", roi_hog, {}, torch.zeros(2, 3, 64, 64))
+    return compile_graph("hog", roi_hog, {}, torch.zeros(2, 3, 64, 64))
 
 
 @given(st.integers(1, 9), st.integers(0, 99))
@@ -36,10 +35,12 @@ def test_a_compiled_function_takes_any_batch_and_flat_areas(compiled_hog, count,
 @pytest.mark.parametrize("vnni", sorted({False, onnx_runtime.HAS_VNNI}))
 def test_int8_keeps_the_eye_networks_vectors(locate, monkeypatch, vnni):
     monkeypatch.setattr(onnx_runtime, "HAS_VNNI", vnni)
-    network = weights.loaded(EyeNetwork(), weights.shipped(["eye_network"]), "eye_network")
+    network = weights.load_network(
+        EyeNetwork(), weights.read_shipped(["eye_network"]), "eye_network"
+    )
     bands = [locate(encode(face(n)), Modality.PERIOCULAR, cropped=False) for n in (0, 1)]
-    patches = np.concatenate(list(map(eye_patches, bands)))
-    rounded = served(network, torch.device("cpu"))(torch.from_numpy(patches))[:, :256]
+    patches = np.concatenate([band.eye_patches for band in bands])
+    rounded = compile_eye_network(network, torch.device("cpu"))(torch.from_numpy(patches))[:, :256]
     assert functional.cosine_similarity(rounded, network(as_batch(patches))).min() > 0.99
 
 
@@ -58,7 +59,7 @@ def test_a_graph_is_kept_for_its_weights_and_made_again_if_damaged(monkeypatch, 
     def scaled_by(factor, function=None):
         tensors = {"factor": torch.tensor(factor)}
         function = function or (lambda rows: rows * tensors["factor"])
-        return compiled("scale", function, tensors, ones)(ones)[0, 0].item()
+        return compile_graph("scale", function, tensors, ones)(ones)[0, 0].item()
 
     assert [scaled_by(2.0), scaled_by(3.0)] == [2, 3]
     assert scaled_by(2.0, function=pytest.fail) == 2

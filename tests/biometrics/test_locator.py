@@ -9,7 +9,8 @@ from app.biometrics.image import decode
 from app.biometrics.mediapipe.network import Network
 from app.biometrics.palm.hand import FINGERTIPS, PALM_POINTS, HandFinder
 from app.biometrics.palm.locate import locate_palm
-from app.biometrics.periocular.eyes import Eyes, cut_band, eye_patches
+from app.biometrics.periocular.band import cut_band
+from app.biometrics.periocular.eyes import Eyes
 from app.biometrics.refusals import UnusablePhoto
 from app.biometrics.region import Modality
 from app.settings import Settings
@@ -127,7 +128,7 @@ def test_a_ready_cut_region_is_known_as_both_eyes_or_as_which_one(locate, column
 def test_nothing_under_a_mask_reaches_the_patches():
     x, y = EYES[0]
     eyes = Eyes(np.array([[x + offset, y] for offset in (-62, -24, 24, 62)], np.float32), 86)
-    bare, covered = (eye_patches(cut_band(one, eyes)) for one in (face(0), masked(face(0), 0)))
+    bare, covered = (cut_band(one, eyes).eye_patches for one in (face(0), masked(face(0), 0)))
     assert (bare == covered).all()
 
 

@@ -6,18 +6,18 @@ from scipy.spatial.distance import cdist
 from scipy.stats import norm
 from sklearn.svm import SVC
 
-from app.biometrics.matching.calibration import fit_curve, safest
-from app.biometrics.matching.decision import Decision, Evidence, Likeness, decide
+from app.biometrics.matching.calibration import fit_curve, strictest_curve
+from app.biometrics.matching.decision import Decision, Evidence, PersonScore, decide
 from app.biometrics.matching.matchers import (
     best_per_person,
-    nearness,
-    pooled,
+    negative_distances,
     svm_gamma,
     svm_scores,
 )
 from app.biometrics.matching.parameters import SEARCH
-from app.biometrics.method import Lack, cosines
+from app.biometrics.periocular.pooling import pool_scores
 from app.biometrics.region import Modality
+from app.biometrics.template import Missing, cosines
 from tests.scores import alone, plain
 
 PALM, EYES = Modality
@@ -26,7 +26,7 @@ CURVE = fit_curve(np.tanh(np.random.default_rng(0).normal(0.1, 0.1, 200_000)))
 
 def photo(modality, rates, searched=100):
     return Evidence(
-        modality, searched, {who: Likeness(0, 0, rate, 1) for who, rate in rates.items()}
+        modality, searched, {who: PersonScore(0, 0, rate, 1) for who, rate in rates.items()}
     )
 
 
@@ -42,13 +42,13 @@ def test_the_query_time_svm_is_a_plain_svc(people, each, seed):
 
 def test_nearness_is_minus_the_euclidean_distance():
     probes, gallery = np.random.default_rng(0).normal(size=(2, 5, 7))
-    found = nearness(probes, gallery, cosines(probes, gallery))
+    found = negative_distances(probes, gallery, cosines(probes, gallery))
     np.testing.assert_allclose(found, -cdist(probes, gallery), atol=1e-5)
 
 
 def test_pooling_favours_two_good_samples_over_one():
     scores, whole = np.array([0.5, 0.52, 0.5, 0.9]), np.array([True, True, True, False])
-    found = pooled(scores, np.eye(4), np.array([0, 1, 0, 0]), whole)
+    found = pool_scores(scores, np.eye(4), np.array([0, 1, 0, 0]), whole)
     np.testing.assert_allclose(found, [(0.5 + 0.5**0.5) / 2, 0.52, (0.5 + 0.5**0.5) / 2, 0.9], 1e-5)
 
 
@@ -68,13 +68,13 @@ def test_a_higher_score_is_never_riskier_and_the_safest_curve_never_bolder(one, 
     wider = fit_curve(np.tanh(np.random.default_rng(0).normal(0, 0.15, 5000)))
     scores = sorted([one, other])
     low, high = alone(plain(CURVE), scores)
-    safe = alone(plain(safest([CURVE, wider])), scores)
+    safe = alone(plain(strictest_curve([CURVE, wider])), scores)
     assert 1 >= low >= high > 0
     assert (safe >= np.array([low, high]) * 0.999).all()
 
 
 def test_one_eye_never_matches_without_a_curve_of_its_own():
-    assert alone(plain(CURVE), 0.99, Lack.AN_EYE) == 1
+    assert alone(plain(CURVE), 0.99, Missing.ONE_EYE) == 1
 
 
 @pytest.mark.parametrize(

@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 from app.biometrics import weights
 from app.biometrics.matching.calibration import shipped_calibration
 from app.biometrics.mediapipe import files
-from app.biometrics.method import Runtime, stack
+from app.biometrics.method import Runtime
 from app.biometrics.pipeline import Pipeline
 from app.biometrics.recipe import shipped_recipe
 from app.biometrics.region import Modality
+from app.biometrics.template import stack
 from app.errors import LintelError, SetupError
 from app.settings import Settings
 from tests.photos import encode, palm, strip
@@ -46,7 +47,7 @@ def palms():
 
 @pytest.mark.parametrize("modality", Modality)
 def test_the_shipped_weights_have_their_calibration(modality):
-    assert shipped_calibration(shipped_recipe(modality, "default", SETTINGS).version)
+    assert shipped_calibration(shipped_recipe(modality, "default", SETTINGS).scoring_version)
 
 
 def test_the_shipped_weights_stay_under_15_mb():
@@ -55,7 +56,7 @@ def test_the_shipped_weights_stay_under_15_mb():
 
 @pytest.mark.parametrize("modality", Modality)
 def test_a_batch_gives_the_templates_of_its_single_photos(regions, modality):
-    describe = pipeline(modality).describe
+    describe = pipeline(modality).extract
     singly = [describe([region])[0] for region in regions[modality]]
     np.testing.assert_allclose(stack(describe(regions[modality])), stack(singly), atol=2e-3)
 
@@ -65,7 +66,7 @@ def test_a_batch_gives_the_templates_of_its_single_photos(regions, modality):
 def test_cuda_scores_as_the_cpu_does(regions, modality):
     scores = []
     for one in (pipeline(modality), pipeline(modality, device="cuda")):
-        probe, *gallery = one.describe(regions[modality])
+        probe, *gallery = one.extract(regions[modality])
         scores.append(one.compare(probe, gallery))
     np.testing.assert_allclose(*scores, atol=0.01 if modality is Modality.PALM else 0.03)  # int8
 
@@ -73,10 +74,10 @@ def test_cuda_scores_as_the_cpu_does(regions, modality):
 @given(st.integers(0, 999), st.integers(-30, 30), st.integers(-30, 30))
 def test_alignment_finds_a_badly_cut_palm_and_not_a_stranger(locate, palms, person, x, y):
     photos = [palm(person, 1, (x, y)), palm(person), palm(person + 1)]
-    probe, *gallery = palms.describe(
+    probe, *gallery = palms.extract(
         [locate(encode(p), Modality.PALM, cropped=True) for p in photos]
     )
-    calibration = shipped_calibration(palms.recipe.version)
+    calibration = shipped_calibration(palms.recipe.scoring_version)
     mate, stranger = alone(calibration, palms.compare(probe, gallery))
     assert mate < 1e-6 < stranger  # a match at the default risk, among 1,000 templates
 

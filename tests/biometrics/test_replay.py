@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.biometrics.image import decode
-from app.biometrics.replay import MARK_BYTES, Glimpse
+from app.biometrics.replay import PHOTO_HASH_BYTES, Thumbnail
 from tests.photos import encode, face, hand, palm
 
 KEY = b"a site's"
@@ -13,7 +13,9 @@ PHOTOS = {"hand": hand(1), "face": face(0), "other face": face(1), "ready-cut": 
 
 
 def is_copy(first, second):
-    return Glimpse.of(decode(second)).copies(Glimpse.of(decode(first)).mark(KEY), KEY)
+    return Thumbnail.of(decode(second)).is_copy_of_any(
+        Thumbnail.of(decode(first)).photo_hash(KEY), KEY
+    )
 
 
 @pytest.mark.parametrize("name", PHOTOS)
@@ -38,7 +40,7 @@ def test_a_frame_in_which_the_subject_moved_a_pixel_is_no_copy(name, move):
 
 
 def test_a_mark_is_small_and_means_nothing_to_another_site():
-    glimpse = Glimpse.of(face(0))
-    assert len(glimpse.mark(KEY)) == MARK_BYTES == 256
-    assert not glimpse.copies(glimpse.mark(b"another's"), KEY)
-    assert not glimpse.copies(b"", KEY)
+    glimpse = Thumbnail.of(face(0))
+    assert len(glimpse.photo_hash(KEY)) == PHOTO_HASH_BYTES == 256
+    assert not glimpse.is_copy_of_any(glimpse.photo_hash(b"another's"), KEY)
+    assert not glimpse.is_copy_of_any(b"", KEY)

@@ -8,12 +8,13 @@ from hypothesis import strategies as st
 
 from app.biometrics.matching.calibration import shipped_calibration
 from app.biometrics.matching.decision import Decision, decide
+from app.biometrics.matching.index import MemoryIndex
 from app.biometrics.matching.search import Probe
-from app.biometrics.method import Runtime, Template
+from app.biometrics.method import Runtime
 from app.biometrics.pipeline import Pipeline
 from app.biometrics.recipe import shipped_recipe
 from app.biometrics.region import Modality
-from app.evaluation.memory import MemoryIndex
+from app.biometrics.template import Template
 from app.settings import Settings
 from tests.photos import encode, palm
 
@@ -22,7 +23,7 @@ RISK = 1e-3
 
 def pipeline(modality):
     recipe, runtime = shipped_recipe(modality, "default", Settings()), torch.device("cpu")
-    calibration = shipped_calibration(recipe.version)
+    calibration = shipped_calibration(recipe.scoring_version)
     return Pipeline(recipe, Runtime(runtime, Settings().model_dir), calibration)
 
 
@@ -42,7 +43,7 @@ def test_the_shortlist_of_eyes_decides_as_the_whole_gallery_does(eyes, seed, noi
     people[1] = people[0] if twin else people[1]
     index = MemoryIndex(list(range(200)) * 2, [near(one, 0.3) for one in [*people, *people]])
     probe = Probe(eyes, index, near(people[0], noise))
-    quick, thorough = (probe.against_everybody(RISK, top_k=count) for count in (1, 200))
+    quick, thorough = (probe.identify(RISK, top_k=count) for count in (1, 200))
     assert decide([quick], RISK) == decide([thorough], RISK)
     assert len(quick.people) <= 64 < len(thorough.people)
 
@@ -51,13 +52,13 @@ def test_a_palm_that_is_filed_twice_is_ambiguous_though_the_first_is_found_at_on
     palms = pipeline(Modality.PALM)
 
     def described(photos):
-        return palms.describe([locate(encode(one), Modality.PALM, cropped=True) for one in photos])
+        return palms.extract([locate(encode(one), Modality.PALM, cropped=True) for one in photos])
 
     index = MemoryIndex(list(range(12)), described(map(palm, range(12))))
     probes = described(palm(n, 1) for n in range(4))
 
     def decisions():
-        return [decide([Probe(palms, index, one).against_everybody(RISK)], RISK) for one in probes]
+        return [decide([Probe(palms, index, one).identify(RISK)], RISK) for one in probes]
 
     assert decisions() == [(Decision.MATCH, n) for n in range(4)]
     index.add(list(range(12, 16)), described(palm(n, 2, (5, -4)) for n in range(4)))

@@ -103,9 +103,9 @@ def test_another_embedder_sees_only_the_eyes_and_is_versioned_by_its_content(
 
     pipeline = Pipeline(recipe(embedder), Runtime(torch.device("cpu"), tmp_path), None)
     region = locate(encode(face(0)), Modality.PERIOCULAR, cropped=False)
-    (before,) = pipeline.describe([region])
+    (before,) = pipeline.extract([region])
     region.pixels[round(region.landmarks[:, 1].mean() + 0.34 * region.unit) :] = 0
-    np.testing.assert_array_equal(pipeline.describe([region])[0].vector, before.vector)
+    np.testing.assert_array_equal(pipeline.extract([region])[0].vector, before.vector)
 
     (copy := tmp_path / "copy.onnx").write_bytes(embedder.read_bytes())
     assert recipe(copy).version == recipe(embedder).version

@@ -56,12 +56,12 @@ def test_what_arrives_while_the_device_is_busy_goes_in_one_batch(client, locate)
     method, sizes, busy = client.pipeline(Modality.PALM).method, [], Event()
     regions = [locate(encode(palm(n)), Modality.PALM, cropped=True) for n in range(6)]
 
-    def describe(batch):
+    def extract(batch):
         sizes.append(len(batch))
         busy.wait()
-        return method.describe(batch)
+        return method.extract(batch)
 
-    batcher = Batcher(describe, 4)
+    batcher = Batcher(extract, 4)
     with ThreadPoolExecutor(6) as pool:
         first = pool.submit(batcher, regions[:1])
         eventually(lambda: sizes)
@@ -69,7 +69,7 @@ def test_what_arrives_while_the_device_is_busy_goes_in_one_batch(client, locate)
         eventually(lambda: len(batcher._waiting) == 5)
         busy.set()
     assert sizes == [1, 4, 1]
-    for future, alone in zip([first, *rest], method.describe(regions), strict=True):
+    for future, alone in zip([first, *rest], method.extract(regions), strict=True):
         np.testing.assert_allclose(future.result()[0].vector, alone.vector, atol=1e-4)
 
 

@@ -22,7 +22,7 @@ def test_the_migrations_build_the_tables_that_the_code_expects(client):
 
 def test_nothing_readable_is_stored(client, locate):
     client.enrol("e1", palm=[hand(1)])
-    (template,) = client.pipeline(Modality.PALM).describe(
+    (template,) = client.pipeline(Modality.PALM).extract(
         [locate(encode(hand(1)), Modality.PALM, cropped=False)]
     )
     ((region, detail, vector),) = client.sql(

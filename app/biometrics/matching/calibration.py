@@ -3,14 +3,15 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from pydantic import BaseModel, ConfigDict, TypeAdapter
 from scipy.special import ndtri
 
 from app.biometrics import weights
-from app.biometrics.matching.cohort import Numbers, fisher, normalised
+from app.biometrics.matching.cohort import Numbers, cohort_normalised, fisher_z
 from app.biometrics.matching.matchers import Labels
 from app.biometrics.matching.parameters import CURVE
+from app.biometrics.template import MissingFlags
 
 FILE = weights.FOLDER / "calibrations.json"
 
@@ -18,7 +19,6 @@ DECADES = np.arange(0.5, 12.5, 0.5)  # a curve's scores are reached by 1 strange
 
 Curve = tuple[float, ...]
 Curves = Mapping[int, Curve]  # by what the comparison lacks; a kind without one never matches
-Lacks = NDArray[np.intp]
 
 
 class Calibration(BaseModel):
@@ -30,18 +30,23 @@ class Calibration(BaseModel):
     measured_to: float  # smaller false-match rates are extrapolated
 
     def false_match_rates(
-        self, scores: ArrayLike, lacks: Lacks, labels: Labels, templates: int, searched: int
+        self,
+        scores: ArrayLike,
+        missing: MissingFlags,
+        labels: Labels,
+        templates: int,
+        searched: int,
     ) -> Numbers:
         """For (probes, shortlist) scores, the best of a gallery of `templates`.
 
         A cohort cannot reveal the only look-alike on a site. So among `searched` templates it is
         never easier to pass for somebody than it would be if they were alone there.
         """
-        rates = _rates(self.plain, scores, lacks)
+        rates = _rates(self.plain, scores, missing)
         if self.cohort:
-            ordinary = normalised(scores, lacks, labels, templates)
+            ordinary = cohort_normalised(scores, missing, labels, templates)
             alone = rates * np.bincount(labels)[labels] / searched
-            by_cohort = np.maximum(_rates(self.cohort, ordinary, lacks), np.minimum(alone, rates))
+            by_cohort = np.maximum(_rates(self.cohort, ordinary, missing), np.minimum(alone, rates))
             rates = np.where(np.isnan(ordinary), rates, by_cohort)
         return rates
 
@@ -49,7 +54,9 @@ class Calibration(BaseModel):
         """The stricter of the two at every score."""
 
         def stricter(ours: Curves, theirs: Curves) -> Curves:
-            return {kind: safest([one, ours.get(kind, one)]) for kind, one in theirs.items()}
+            return {
+                kind: strictest_curve([one, ours.get(kind, one)]) for kind, one in theirs.items()
+            }
 
         return Calibration(
             plain=stricter(self.plain, other.plain),
@@ -62,9 +69,9 @@ class Calibration(BaseModel):
 CALIBRATIONS = TypeAdapter(dict[str, Calibration])
 
 
-def shipped_calibration(version: str) -> Calibration | None:
-    """A calibration holds only for the exact version whose scores it was fitted on."""
-    return CALIBRATIONS.validate_json(FILE.read_bytes()).get(version)
+def shipped_calibration(scoring_version: str) -> Calibration | None:
+    """A calibration is valid only for the scoring version that it was fitted on."""
+    return CALIBRATIONS.validate_json(FILE.read_bytes()).get(scoring_version)
 
 
 def fit_curve(strangers: ArrayLike) -> Curve:
@@ -72,7 +79,7 @@ def fit_curve(strangers: ArrayLike) -> Curve:
 
     The tail is a straight line between Fisher's z of the score and the normal quantile.
     """
-    scores = fisher(strangers)
+    scores = fisher_z(strangers)
     last = np.log10(len(scores) / CURVE.min_tail_pairs)
     tail = np.linspace(CURVE.tail_start_decades, last, 20)
     slope, start = np.polyfit(-ndtri(10**-tail), np.quantile(scores, 1 - 10**-tail), 1)
@@ -81,20 +88,20 @@ def fit_curve(strangers: ArrayLike) -> Curve:
     return tuple(np.tanh(np.maximum.accumulate(curve)).round(5).tolist())
 
 
-def safest(curves: Iterable[Curve], margin: float = 1.0) -> Curve:
+def strictest_curve(curves: Iterable[Curve], margin: float = 1.0) -> Curve:
     """The curve that holds on every one of the sites, with its z scaled by `margin`."""
-    return tuple(np.tanh(margin * fisher(list(curves)).max(0)).round(5).tolist())
+    return tuple(np.tanh(margin * fisher_z(list(curves)).max(0)).round(5).tolist())
 
 
-def _rates(curves: Curves, scores: ArrayLike, lacks: Lacks) -> Numbers:
-    z = fisher(scores)
+def _rates(curves: Curves, scores: ArrayLike, missing: MissingFlags) -> Numbers:
+    z = fisher_z(scores)
     rates = np.ones(z.shape)
-    for kind in curves.keys() & np.bincount(lacks.ravel()).nonzero()[0].tolist():
-        np.copyto(rates, _along(curves[kind], z), where=lacks == kind)
+    for kind in curves.keys() & np.bincount(missing.ravel()).nonzero()[0].tolist():
+        np.copyto(rates, _along(curves[kind], z), where=missing == kind)
     return rates
 
 
 def _along(curve: Sequence[float], z: Numbers) -> Numbers:
-    knots = fisher(curve)
+    knots = fisher_z(curve)
     beyond = np.maximum(z / max(knots[-1], 1e-3), 1) ** 2  # as a normal tail goes on
     return np.asarray(10.0 ** -np.minimum(np.interp(z, knots, DECADES, left=0) * beyond, 100))

@@ -14,17 +14,19 @@ from app.biometrics.matching.parameters import COHORT
 Numbers = NDArray[np.float64]
 
 
-def fisher(scores: ArrayLike) -> Numbers:
+def fisher_z(scores: ArrayLike) -> Numbers:
     return np.arctanh(np.maximum(np.minimum(np.asarray(scores, np.float64), 0.9999), -0.9999))
 
 
-def normalised(scores: ArrayLike, kinds: ArrayLike, labels: Labels, templates: int) -> Numbers:
+def cohort_normalised(
+    scores: ArrayLike, kinds: ArrayLike, labels: Labels, templates: int
+) -> Numbers:
     """(probes, shortlist) scores -> what they would be on an ordinary site.
 
     `templates` is the size of the gallery that the shortlist is the top of. Only comparisons of
     one kind form a cohort. The result is NaN where they are too few, or the score is NaN.
     """
-    z, kinds = fisher(scores), np.asarray(kinds)
+    z, kinds = fisher_z(scores), np.asarray(kinds)
     result, present = np.full(z.shape, np.nan), ~np.isnan(z)
     if labels.max() < COHORT.min_people:
         return result

@@ -17,7 +17,7 @@ class Decision(StrEnum):
     AMBIGUOUS = "ambiguous"
 
 
-class Likeness(NamedTuple):
+class PersonScore(NamedTuple):
     """One photo against one person's samples."""
 
     score: float  # the matcher's, for ordering
@@ -33,7 +33,7 @@ class Evidence[Person]:
 
     modality: Modality
     searched: int  # templates that it could have matched, shortlisted or not
-    people: Mapping[Person, Likeness]
+    people: Mapping[Person, PersonScore]
 
 
 def risk_of[Person](person: Person, photos: Sequence[Evidence[Person]]) -> float:
@@ -63,14 +63,16 @@ def risk_of[Person](person: Person, photos: Sequence[Evidence[Person]]) -> float
 def decide[Person](
     photos: Sequence[Evidence[Person]], max_risk: float, support: float = DECISION.max_photo_rate
 ) -> tuple[Decision, Person | None]:
-    if not (passed := passing(photos, max_risk)):
+    if not (passed := within_risk(photos, max_risk)):
         return Decision.NO_MATCH, None
     (risk, best), *others = passed
     # The second has half as many nines as the best, or twice as many as a match needs.
     if others and others[0][0] <= max(math.sqrt(risk), max_risk**2):
         return Decision.AMBIGUOUS, None
     if len(photos) > 1:
-        if any(person != best for photo in photos for _, person in passing([photo], max_risk)[:1]):
+        if any(
+            person != best for photo in photos for _, person in within_risk([photo], max_risk)[:1]
+        ):
             return Decision.AMBIGUOUS, None
         seen = [photo.people[best] for photo in photos if best in photo.people]
         if any(one.false_match_rate * one.samples > support for one in seen):
@@ -78,7 +80,7 @@ def decide[Person](
     return Decision.MATCH, best
 
 
-def passing[Person](
+def within_risk[Person](
     photos: Sequence[Evidence[Person]], max_risk: float
 ) -> list[tuple[float, Person]]:
     people = dict.fromkeys(person for photo in photos for person in photo.people)

@@ -24,7 +24,7 @@ class Matcher(StrEnum):
     SVM = "svm"
 
 
-def nearness(probes: Floats, gallery: Floats, similarities: Floats) -> Floats:
+def negative_distances(probes: Floats, gallery: Floats, similarities: Floats) -> Floats:
     """Minus the Euclidean distances. They come from the cosines, so a re-ranking carries over."""
     ours, theirs = np.linalg.norm(probes, axis=1)[:, None], np.linalg.norm(gallery, axis=1)
     squares = ours**2 + theirs**2 - 2 * ours * theirs * similarities
@@ -37,15 +37,6 @@ def best_per_person[Number: (np.float32, np.float64)](
     counts = np.bincount(labels)
     grouped = scores.take(labels.argsort(kind="stable"), -1)
     return np.maximum.reduceat(grouped, counts.cumsum() - counts, axis=-1)
-
-
-def pooled(scores: Floats, vectors: Floats, labels: Labels, whole: NDArray[np.bool_]) -> Floats:
-    """Move each of the `whole` cosines halfway to the cosine with the mean of its person's."""
-    sums = np.zeros((labels.max() + 1, vectors.shape[1]), np.float32)
-    np.add.at(sums, labels[whole], vectors[whole])  # unit vectors
-    lengths = np.maximum(np.linalg.norm(sums, axis=1), 1e-6)
-    with_mean = np.bincount(labels, scores * whole) / lengths
-    return np.where(whole, (scores + with_mean[labels]) / 2, scores).astype(np.float32)
 
 
 def svm_gamma(gallery: Floats) -> float:

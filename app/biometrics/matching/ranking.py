@@ -8,19 +8,16 @@ from statistics import fmean
 
 import numpy as np
 
-from app.biometrics.image import Floats
-from app.biometrics.matching.calibration import Lacks
-from app.biometrics.matching.decision import Evidence, Likeness, risk_of
+from app.biometrics.matching.decision import Evidence, PersonScore, risk_of
 from app.biometrics.matching.matchers import (
     Labels,
     Matcher,
     best_per_person,
-    nearness,
-    pooled,
+    negative_distances,
     svm_scores,
 )
-from app.biometrics.method import Lack, Template, stack
 from app.biometrics.pipeline import Pipeline
+from app.biometrics.template import Template, stack
 from app.stopwatch import stage
 
 
@@ -33,17 +30,7 @@ class Candidate[Person]:
     extrapolated: bool
 
 
-def similarities_of(
-    pipeline: Pipeline, probe: Template, gallery: Sequence[Template], labels: Labels
-) -> tuple[Floats, Lacks]:
-    """A score for each template, and what its comparison had to do without."""
-    scores, lacks = pipeline.compare(probe, gallery), pipeline.lacks(probe, gallery)
-    if pipeline.method.pools and labels.max() + 1 < len(labels):
-        scores = pooled(scores, stack(gallery), labels, lacks == Lack.NOTHING)
-    return scores, lacks
-
-
-def weigh[Person](
+def score_people[Person](
     pipeline: Pipeline,
     probe: Template,
     gallery: Sequence[tuple[Person, Template]],
@@ -58,20 +45,20 @@ def weigh[Person](
         return Evidence(modality, searched, {})
     people, labels, templates = _numbered(gallery)
     with stage("re-rank"):
-        similarities, lacks = similarities_of(pipeline, probe, templates, labels)
+        similarities, missing = pipeline.score(probe, templates, labels)
     rates, measured_to = np.ones(len(people)), 0.0
     if calibration := pipeline.calibration:
         each = calibration.false_match_rates(
-            similarities[None], lacks[None], labels, enrolled or searched, searched
+            similarities[None], missing[None], labels, enrolled or searched, searched
         )
         np.minimum.at(rates, labels, each[0])
         measured_to = calibration.measured_to
     scores = best = best_per_person(similarities, labels)
     if matcher is Matcher.EUCLIDEAN:
-        distances = nearness(probe.vector[None], stack(templates), similarities[None])
+        distances = negative_distances(probe.vector[None], stack(templates), similarities[None])
         scores = best_per_person(distances[0], labels)
     columns = scores, best, rates, np.bincount(labels), rates < measured_to
-    likenesses = map(Likeness, *(column.tolist() for column in columns))
+    likenesses = map(PersonScore, *(column.tolist() for column in columns))
     return Evidence(modality, searched, dict(zip(people, likenesses, strict=True)))
 
 

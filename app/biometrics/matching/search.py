@@ -1,105 +1,86 @@
-"""Looking for a request's photos in a gallery, whether it is in Postgres or in memory."""
+"""Searching a gallery for the photos of one request."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
 
 from app.biometrics.image import Floats
-from app.biometrics.matching.decision import Evidence, passing
+from app.biometrics.matching.decision import Evidence, within_risk
+from app.biometrics.matching.index import Index
 from app.biometrics.matching.matchers import Matcher
 from app.biometrics.matching.parameters import SEARCH
-from app.biometrics.matching.ranking import rank, rescored_by_svm, weigh
-from app.biometrics.method import Template
+from app.biometrics.matching.ranking import rank, rescored_by_svm, score_people
 from app.biometrics.pipeline import Pipeline
-
-GLANCE = 8  # templates
-
-
-class Index[Person](Protocol):
-    @property
-    def size(self) -> int:
-        """In templates."""
-
-    def nearest(
-        self, vectors: Floats, count: int, matcher: Matcher, *, whole_people: bool
-    ) -> list[tuple[Person, Template]]:
-        """The templates nearest to any of the vectors, and if asked their owners' other ones."""
-
-    def of_people(
-        self, people: Collection[Person], *, details: bool = True
-    ) -> list[tuple[Person, Template]]: ...
+from app.biometrics.template import Template
 
 
 @dataclass(frozen=True)
 class Probe[Person]:
+    """One photo's template, with the gallery to search and the pipeline to compare with."""
+
     pipeline: Pipeline
     index: Index[Person]
     template: Template
 
-    def against_everybody(
+    def identify(
         self,
         risk: float,
         matcher: Matcher = Matcher.COSINE,
         top_k: int = 1,
-        but: Person | None = None,
+        excluding: Person | None = None,
     ) -> Evidence[Person]:
-        """A dear comparison looks at the nearest few, and further only while there is doubt."""
+        """Search the whole gallery. The search widens step by step until somebody matches."""
+        method, gallery_size = self.pipeline.method, self.index.size
 
-        def among(vectors: Floats, count: int) -> Evidence[Person]:
-            found = [one for one in self._nearest(vectors, count, matcher) if one[0] != but]
-            return weigh(self.pipeline, self.template, found, self.index.size, matcher)
+        def score_nearest(vectors: Floats, count: int) -> Evidence[Person]:
+            nearest = method.shortlist(self.index, vectors, count, matcher)
+            shortlist = [entry for entry in nearest if entry[0] != excluding]
+            return score_people(self.pipeline, self.template, shortlist, gallery_size, matcher)
 
         vector, views = self.template.vector[None], self.template.views
-        count, few = max(SEARCH.shortlist_size, 3 * top_k), max(GLANCE, 2 * top_k)
-        if self.pipeline.method.reranks and self.index.size > few:
-            glance = among(vector, few)
-            if len(glance.people) >= max(SEARCH.contenders, top_k) and passing([glance], risk**2):
-                return glance
-        first = among(vector, count)
-        if views is None or self.index.size <= count or passing([first], risk):
-            return first
-        both = [*first.people.items(), *among(views, count).people.items()]
-        return replace(first, people=dict(sorted(both, key=lambda one: one[1].similarity)))
+        for count in method.quick_shortlist_sizes(top_k):
+            if gallery_size > count:
+                quick = score_nearest(vector, count)
+                has_enough_people = len(quick.people) >= max(SEARCH.contenders, top_k)
+                if has_enough_people and within_risk([quick], risk**2):
+                    return quick
+        count = max(SEARCH.shortlist_size, 3 * top_k)
+        evidence = score_nearest(vector, count)
+        if views is None or gallery_size <= count or within_risk([evidence], risk):
+            return evidence
+        scores = [*evidence.people.items(), *score_nearest(views, count).people.items()]
+        # For a person who is in both, the later and so the higher score stays.
+        return replace(evidence, people=dict(sorted(scores, key=lambda pair: pair[1].similarity)))
 
-    def against(
+    def compare_with(
         self, people: Collection[Person], matcher: Matcher = Matcher.COSINE, searched: int = 0
     ) -> Evidence[Person]:
-        """Only these people could have matched, unless `searched` says that more could."""
+        """Score only these people. If they were found by a search, `searched` is its size."""
         entries = self.index.of_people(people)
         searched = searched or len(entries)
-        if entries and self.pipeline.method.by_cohort:
-            cohort = self._nearest(
-                self.template.vector[None], SEARCH.shortlist_size, Matcher.COSINE
-            )
-            entries += [one for one in cohort if one[0] not in people]
-        seen = weigh(
+        if entries:
+            cohort = self.pipeline.method.cohort(self.index, self.template)
+            entries += [entry for entry in cohort if entry[0] not in people]
+        evidence = score_people(
             self.pipeline, self.template, entries, searched, matcher, enrolled=self.index.size
         )
-        return replace(seen, people={who: one for who, one in seen.people.items() if who in people})
+        scores = {person: score for person, score in evidence.people.items() if person in people}
+        return replace(evidence, people=scores)
 
-    def by_svm(self, evidence: Evidence[Person]) -> Evidence[Person]:
-        theirs = self.index.of_people(evidence.people.keys(), details=False)
-        return rescored_by_svm(evidence, self.template, theirs)
-
-    def _nearest(
-        self, vectors: Floats, count: int, matcher: Matcher
-    ) -> list[tuple[Person, Template]]:
-        return self.index.nearest(vectors, count, matcher, whole_people=self.pipeline.method.pools)
+    def rescore_by_svm(self, evidence: Evidence[Person]) -> Evidence[Person]:
+        entries = self.index.of_people(evidence.people.keys(), details=False)
+        return rescored_by_svm(evidence, self.template, entries)
 
 
 def search[Person](
-    probes: Sequence[Probe[Person]],
-    risk: float,
-    matcher: Matcher = Matcher.COSINE,
-    top_k: int = 1,
-    but: Person | None = None,
+    probes: Sequence[Probe[Person]], risk: float, matcher: Matcher = Matcher.COSINE, top_k: int = 1
 ) -> list[Evidence[Person]]:
-    """What each photo of a request says about everybody, or everybody `but` one."""
-    photos = [probe.against_everybody(risk, matcher, top_k, but) for probe in probes]
-    if len(probes) > 1:  # one photo's favourite may be missing from another's shortlist
+    """Each photo's scores against the people whom it is most like."""
+    photos = [probe.identify(risk, matcher, top_k) for probe in probes]
+    if len(probes) > 1:  # the best person of one photo may be missing from another's shortlist
         count = max(SEARCH.contenders, top_k)
-        people = {one.person for photo in photos for one in rank([photo], Matcher.COSINE, count)}
-        photos = [probe.against(people, matcher, probe.index.size) for probe in probes]
+        best = (rank([photo], Matcher.COSINE, count) for photo in photos)
+        people = {candidate.person for candidates in best for candidate in candidates}
+        photos = [probe.compare_with(people, matcher, probe.index.size) for probe in probes]
     if matcher is Matcher.SVM:
-        photos = [probe.by_svm(photo) for probe, photo in zip(probes, photos, strict=True)]
+        photos = [probe.rescore_by_svm(photo) for probe, photo in zip(probes, photos, strict=True)]
     return photos

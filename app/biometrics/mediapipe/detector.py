@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from app.biometrics.geometry import whole
+from app.biometrics.geometry import whole_image_window
 from app.biometrics.image import Floats, Pixels
 from app.biometrics.mediapipe.network import Network
 from app.biometrics.parameters import DETECTION
@@ -37,7 +37,7 @@ class Detector:
         self, image: Pixels, zoom: float = 1.0, min_logit: float = 0.0, angle: float = 0.0
     ) -> list[Detection]:
         """Return what is in the image, most prominent first. The view is turned by `angle`."""
-        window = replace(whole(image, (self._network.side,) * 2, zoom), angle=angle)
+        window = replace(whole_image_window(image, (self._network.side,) * 2, zoom), angle=angle)
         boxes, logits = self._network(image, window)
         if not len(kept := (logits[:, 0] > min_logit).nonzero()[0]):
             return []
@@ -62,7 +62,7 @@ class Detector:
         return sorted((one for one in found if one.side > 0), key=lambda one: -one.prominence)
 
 
-def comparable(detections: Sequence[Detection]) -> list[Detection]:
+def without_bystanders(detections: Sequence[Detection]) -> list[Detection]:
     """Leave out the bystanders."""
     return [
         one

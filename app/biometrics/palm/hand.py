@@ -8,7 +8,7 @@ import numpy as np
 
 from app.biometrics.geometry import Window, direction
 from app.biometrics.image import Floats, Pixels
-from app.biometrics.mediapipe.detector import Detection, Detector, comparable
+from app.biometrics.mediapipe.detector import Detection, Detector, without_bystanders
 from app.biometrics.mediapipe.network import Network
 from app.biometrics.palm.parameters import HAND_DETECTION
 from app.biometrics.refusals import UnusablePhoto
@@ -60,7 +60,7 @@ class HandFinder:
             palms = self._detector(image, zoom, HAND_DETECTION.min_logit)
             hands: list[Hand] = []
             while palms and not hands:
-                rivals = comparable(palms)
+                rivals = without_bystanders(palms)
                 hands = [hand for palm in rivals if (hand := self._hand(image, palm))]
                 palms = palms[len(rivals) :]
             if any(_apart(hands[0], other) for other in hands[1:]):

@@ -25,7 +25,7 @@ ANCHORS = [0, 1, 5, 9, 13, 17]
 
 def locate_palm(finder: HandFinder, image: Pixels, *, cropped: bool) -> Region:
     region = _ready_cut(finder, image) if cropped else _cut(image, finder(image))
-    quality.judge(quality.measure(palm_square(region)), PALM_REGION.quality)
+    quality.check_limits(quality.measure(palm_square(region)), PALM_REGION.quality)
     return region
 
 

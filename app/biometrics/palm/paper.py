@@ -1,24 +1,29 @@
 """Arunkumar and Valarmathy's IHOL and its two baselines, each followed by the gallery's PCA."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from pydantic import Field
 from torch import Tensor
 
 from app.biometrics.histograms import hog
-from app.biometrics.method import Method, Options, Runtime, Template
+from app.biometrics.method import Method, Options, Runtime, VersionInputs
 from app.biometrics.palm.filters import Bank, gabor_bank, line_histograms, log_gabor_bank
 from app.biometrics.palm.locate import palm_batch
-from app.biometrics.palm.parameters import PAPER_FILTERS
+from app.biometrics.palm.parameters import FILTERS, PAPER_FILTERS
 from app.biometrics.projection import Projection, principal_components
 from app.biometrics.region import Region
+from app.biometrics.template import Template
 from app.biometrics.weights import Weights
 
 
 class HistogramOptions(Options):
     cell: int = Field(default=16, ge=8, le=32)  # pixels: 16 gives 1,764 values, and 8 gives 8,100
     dimensions: int = Field(default=150, ge=1, le=2000)
+
+    def fit(self, read_gallery: Callable[[], Tensor | None]) -> Projection | None:
+        vectors = read_gallery()
+        return None if vectors is None else principal_components(vectors, self.dimensions)
 
 
 class LineOptions(HistogramOptions):
@@ -32,7 +37,7 @@ class GaborOptions(LineOptions):
 
 
 class _Histograms(Method):
-    fits_on_gallery = True
+    template_inputs = VersionInputs(1, (FILTERS, PAPER_FILTERS))
 
     def __init__(self, options: HistogramOptions, weights: Weights, runtime: Runtime) -> None:
         self._options, self._device = options, runtime.device
@@ -40,12 +45,9 @@ class _Histograms(Method):
     @abstractmethod
     def _histograms(self, palms: Tensor) -> Tensor: ...
 
-    def describe(self, regions: Sequence[Region]) -> list[Template]:
+    def extract(self, regions: Sequence[Region]) -> list[Template]:
         histograms = self._histograms(palm_batch(regions, self._device))
         return [Template(vector) for vector in histograms.cpu().numpy()]
-
-    def fit(self, vectors: Tensor) -> Projection:
-        return principal_components(vectors, self._options.dimensions)
 
 
 class Hog(_Histograms):

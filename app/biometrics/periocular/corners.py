@@ -8,7 +8,7 @@ import torch
 from scipy.special import expit
 from torch import Tensor, nn
 
-from app.biometrics.compiling import compiled
+from app.biometrics.compiling import compile_graph
 from app.biometrics.geometry import Window
 from app.biometrics.image import Pixels
 from app.biometrics.periocular.eyes import Eyes
@@ -47,14 +47,14 @@ def cell_centres() -> Tensor:
     return torch.cartesian_prod(down, across).flip(1)
 
 
-def framing(eyes: Eyes) -> Window:
+def view_of(eyes: Eyes) -> Window:
     """The view in which the network sees these eyes best."""
     step = eyes.spacing / EYE_REGION.view_spacing_px
     return Window(eyes.above(EYE_REGION.view_offset_px * step), eyes.angle, step, VIEW_SIZE)
 
 
 @dataclass(frozen=True)
-class Sighting:
+class EyeDetection:
     eyes: Eyes
     hidden: float  # how likely it is that dark lenses cover them
     logit: float = 0.0  # how sure the network is that they are eyes
@@ -63,14 +63,14 @@ class Sighting:
 class CornerFinder:
     def __init__(self, network: CornerNetwork) -> None:
         blank = torch.zeros(1, *VIEW_SIZE[::-1], 3, dtype=torch.uint8)
-        self.network = compiled(
+        self.network = compile_graph(
             "eye_corners", lambda views: network(levels(views)), network.state_dict(), blank
         )
         cells = cell_centres().numpy()
         self._near = np.abs(cells[:, None] - cells).max(2) <= STRIDE_PX
         self._twice = np.tile(cells, 2)
 
-    def __call__(self, image: Pixels, view: Window) -> Sighting | None:
+    def __call__(self, image: Pixels, view: Window) -> EyeDetection | None:
         sides = self.network(torch.from_numpy(view.cut(image)[None])).numpy()[0]
         peaks = sides[..., PRESENT].argmax(1).tolist()
         strengths = [float(sides[side, peaks[side], PRESENT]) for side in (0, 1)]
@@ -86,7 +86,7 @@ class CornerFinder:
         corners[shown] = (readings[:, CORNERS] * STRIDE_PX + weights @ self._twice)[shown]
         mean = (readings[shown[0]] + readings[shown[-1]]) / 2
         spacing = math.exp(mean[SPACING]) * EYE_REGION.view_spacing_px * view.step
-        return Sighting(
+        return EyeDetection(
             Eyes(view.to_image(corners.reshape(4, 2)), spacing),
             float(expit(mean[HIDDEN])),
             sum(strengths) / 2,

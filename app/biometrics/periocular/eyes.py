@@ -1,4 +1,4 @@
-"""The geometry of the eye region: from landmarks to the kept band, and to each eye's patch."""
+"""Where the eyes are in an image, and cutting out a patch for each."""
 
 import cmath
 import math
@@ -8,8 +8,7 @@ import numpy as np
 
 from app.biometrics.geometry import Window, direction
 from app.biometrics.image import Floats, Pixels
-from app.biometrics.periocular.parameters import EYE_PATCH, EYE_REGION
-from app.biometrics.region import Region
+from app.biometrics.periocular.parameters import EYE_PATCH
 
 PATCH_PX = 64
 
@@ -33,31 +32,13 @@ class Eyes:
         return np.array([point.real, point.imag], np.float32)
 
 
-def cut_band(image: Pixels, eyes: Eyes) -> Region:
-    unit = float(min(max(eyes.spacing, EYE_PATCH.spacing_px), 2 * EYE_PATCH.spacing_px))
-    size = (
-        round(EYE_REGION.band_width * unit),
-        round((EYE_REGION.band_above + EYE_REGION.band_below) * unit),
-    )
-    centre = eyes.above(eyes.spacing * (EYE_REGION.band_above - EYE_REGION.band_below) / 2)
-    window = Window(centre, eyes.angle, eyes.spacing / unit, size)
-    headroom = _distance_to_edge(image, eyes.above(0), eyes.angle - math.pi / 2) / eyes.spacing
-    corners = window.from_image(eyes.corners)
-    return Region(window.cut(image), unit, corners, headroom, outline=window.outline)
-
-
-def _distance_to_edge(image: Pixels, point: Floats, angle: float) -> float:
-    axes = zip(point.tolist(), (math.cos(angle), math.sin(angle)), image.shape[1::-1], strict=True)
-    return float(min((length * (step > 0) - start) / step for start, step, length in axes if step))
-
-
-def eye_patches(band: Region, margin_px: int = 0) -> Pixels:
+def cut_patches(band: Pixels, eyes: Eyes, margin_px: int = 0) -> Pixels:
     """Return (eyes shown, 64, 64, 3). A right eye is mirrored, so that all eyes look alike."""
-    eyes, step = Eyes(band.landmarks, band.unit), band.unit / EYE_PATCH.spacing_px
+    step = eyes.spacing / EYE_PATCH.spacing_px
     lift = np.array([0, (EYE_PATCH.eye_row_px - PATCH_PX / 2) * step], np.float32)
     size = (PATCH_PX + 2 * margin_px,) * 2
     patches = []
     for side in eyes.shown:
-        patch = Window(eyes.centres[side] - lift, 0.0, step, size).cut(band.pixels)
+        patch = Window(eyes.centres[side] - lift, 0.0, step, size).cut(band)
         patches.append(cv2.flip(patch, 1) if side else patch)
     return np.array(patches)

@@ -11,7 +11,7 @@ import numpy as np
 
 from app.biometrics.geometry import Window, direction
 from app.biometrics.image import Floats, Pixels
-from app.biometrics.mediapipe.detector import Detection, Detector, comparable
+from app.biometrics.mediapipe.detector import Detection, Detector, without_bystanders
 from app.biometrics.mediapipe.network import Network
 from app.biometrics.periocular.eyes import Eyes
 from app.biometrics.periocular.parameters import FACE_DETECTION
@@ -63,7 +63,7 @@ class FaceFinder:
 
         @cache
         def detected(search: Search, angle: float) -> list[Detection]:
-            return comparable(search.detector(image, search.zoom, search.min_logit, angle))
+            return without_bystanders(search.detector(image, search.zoom, search.min_logit, angle))
 
         @cache
         def meshed(search: Search, angle: float, rank: int) -> Face:

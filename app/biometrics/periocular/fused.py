@@ -9,27 +9,31 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from app.biometrics.compiling import compiled
+from app.biometrics.compiling import compile_graph
 from app.biometrics.image import Floats
-from app.biometrics.method import Lack, Method, Options, Runtime, Template
+from app.biometrics.matching.index import Index
+from app.biometrics.matching.matchers import Matcher
+from app.biometrics.matching.parameters import SEARCH
+from app.biometrics.method import Options, Runtime, VersionInputs
 from app.biometrics.periocular.distortion import (
     DistortionNetwork,
     distortion_inputs,
     without_shared_distortion,
 )
-from app.biometrics.periocular.eyes import eye_patches
 from app.biometrics.periocular.gender import GenderNetwork
-from app.biometrics.periocular.network import EMBEDDING_SIZE, EyeNetwork, served
-from app.biometrics.periocular.parameters import DISTORTION, FUSION
+from app.biometrics.periocular.network import EMBEDDING_SIZE, EyeNetwork, compile_eye_network
+from app.biometrics.periocular.parameters import DISTORTION, EYE_PATCH, FUSION, ROIS, SERVING
+from app.biometrics.periocular.pooling import PoolingMethod
 from app.biometrics.periocular.rois import equalised, roi_hog
 from app.biometrics.projection import Projection
 from app.biometrics.region import BLANK, Region
+from app.biometrics.template import Missing, Template
 from app.biometrics.tensors import levels
-from app.biometrics.weights import Weights, loaded, part
+from app.biometrics.weights import Weights, load_network, tensors_of
 
 PARTS = ("network", "hog", "gender")
 BYTE_LEVELS = 255
-_LACKS = (Lack.NOTHING, Lack.BROWS), (Lack.AN_EYE, Lack.AN_EYE | Lack.BROWS)
+_LACKS = (Missing.NOTHING, Missing.BROWS), (Missing.ONE_EYE, Missing.ONE_EYE | Missing.BROWS)
 
 
 class Parts:
@@ -37,12 +41,14 @@ class Parts:
 
     def __init__(self, weights: Weights, device: torch.device) -> None:
         self._device = device
-        self._network = served(loaded(EyeNetwork(), weights, "eye_network", device), device)
-        self._gender = loaded(GenderNetwork(), weights, "gender", device)
+        self._network = compile_eye_network(
+            load_network(EyeNetwork(), weights, "eye_network", device), device
+        )
+        self._gender = load_network(GenderNetwork(), weights, "gender", device)
 
     def inputs(self, regions: Sequence[Region], top_px: int = 0) -> list[Tensor]:
         """What `__call__` takes. Rows above `top_px` are lost, as when a photo ends there."""
-        eyes = [eye_patches(region) for region in regions]
+        eyes = [region.eye_patches for region in regions]
         patches, ends = np.concatenate(eyes), accumulate(map(len, eyes))
         if top_px:
             patches[:, :top_px] = patches[:, top_px, None]
@@ -58,7 +64,9 @@ class Parts:
         return [(rows[pairs[:, 0]] + rows[pairs[:, 1]]) / 2 for rows in parts]
 
 
-def joined(parts: Sequence[Tensor], projections: Sequence[Projection], shares: Tensor) -> Tensor:
+def join_parts(
+    parts: Sequence[Tensor], projections: Sequence[Projection], shares: Tensor
+) -> Tensor:
     """Unit vectors whose cosine is the parts' cosines, added by share."""
     scaled = [
         share.sqrt() * functional.normalize(project(rows))
@@ -67,7 +75,7 @@ def joined(parts: Sequence[Tensor], projections: Sequence[Projection], shares: T
     return functional.normalize(torch.cat(scaled, 1))
 
 
-def set_apart(vectors: Tensor, crowds: Tensor) -> Tensor:
+def subtract_crowds(vectors: Tensor, crowds: Tensor) -> Tensor:
     """Take away what each vector shares with the crowds, averages of many people, that it is near.
 
     Otherwise strangers who have a skin tone, an age or glasses in common score high, most of all
@@ -82,14 +90,16 @@ class Fusion:
 
     def __init__(self, weights: Weights, device: torch.device) -> None:
         self.parts = Parts(weights, device)
-        stored = part(weights, "eye_fusion")
+        stored = tensors_of(weights, "eye_fusion")
         tensors = {name: tensor.to(device).float() for name, tensor in stored.items()}
         self._projections = [Projection.of(tensors, f"{name}.") for name in PARTS]
         self._shares, self._crowds = tensors["shares"], tensors["crowds"]
         self.browless_mean = tensors["browless_mean"]
 
     def __call__(self, *inputs: Tensor) -> Tensor:
-        return set_apart(joined(self.parts(*inputs), self._projections, self._shares), self._crowds)
+        return subtract_crowds(
+            join_parts(self.parts(*inputs), self._projections, self._shares), self._crowds
+        )
 
 
 class FusedOptions(Options):
@@ -97,7 +107,7 @@ class FusedOptions(Options):
         return ["eye_network", "gender", "eye_fusion", "eye_distortion"]
 
 
-class FusedEyes(Method):
+class FusedEyes(PoolingMethod):
     """A strip may end below the brows, so every photo is also described without them.
 
     A template's `detail` is a byte that says whether it lacks the brows, a byte for its
@@ -105,23 +115,21 @@ class FusedEyes(Method):
     """
 
     options_type = FusedOptions
-    revision = 3
-    pools = True  # gains 4 points of rank-1 on held-out people with three samples each
-    by_cohort = True
-    sketches = True
+    template_inputs = VersionInputs(3, (EYE_PATCH, ROIS, FUSION))
+    scoring_inputs = VersionInputs(1, (SERVING, DISTORTION))
 
     def __init__(self, options: FusedOptions, weights: Weights, runtime: Runtime) -> None:
         fusion = self._fusion = Fusion(weights, runtime.device)
-        estimate = loaded(DistortionNetwork(), weights, "eye_distortion", runtime.device)
+        estimate = load_network(DistortionNetwork(), weights, "eye_distortion", runtime.device)
 
         def fuse(eyes: Tensor, evened: Tensor, pairs: Tensor) -> Tensor:
             """Each row is a photo's distortion, and then its vector."""
             distortions = estimate(distortion_inputs(eyes, pairs))
             return torch.cat([distortions, fusion(eyes, evened, pairs)], 1)
 
-        self._fuse = compiled("eye_fusion", fuse, weights, *fusion.parts.inputs([BLANK]))
+        self._fuse = compile_graph("eye_fusion", fuse, weights, *fusion.parts.inputs([BLANK]))
 
-    def describe_probes(self, regions: Sequence[Region]) -> list[Template]:
+    def extract_probes(self, regions: Sequence[Region]) -> list[Template]:
         rows = self._fuse(*self._fusion.parts.inputs(regions)).cpu().numpy()
         return [
             Template(
@@ -139,16 +147,26 @@ class FusedEyes(Method):
             for region, row in zip(regions, rows, strict=True)
         ]
 
-    def describe(self, regions: Sequence[Region]) -> list[Template]:
+    def extract(self, regions: Sequence[Region]) -> list[Template]:
         return [
             replace(probe, detail=probe.detail + second.tobytes(), region=None)
             for probe, second in zip(
-                self.describe_probes(regions), self._browless(regions), strict=True
+                self.extract_probes(regions), self._browless(regions), strict=True
             )
         ]
 
-    def lacks(self, template: Template) -> Lack:
+    def lacks(self, template: Template) -> Missing:
         return _LACKS[template.partial][template.detail[0]]
+
+    def shortlist[Person](
+        self, index: Index[Person], vectors: Floats, count: int, matcher: Matcher
+    ) -> list[tuple[Person, Template]]:
+        return index.nearest(vectors, count, matcher, whole_people=True, approximate=True)
+
+    def cohort[Person](
+        self, index: Index[Person], probe: Template
+    ) -> list[tuple[Person, Template]]:
+        return self.shortlist(index, probe.vector[None], SEARCH.shortlist_size, Matcher.COSINE)
 
     def compare(self, probe: Template, gallery: Sequence[Template]) -> Floats:
         """Leave the brows out of any pair in which one photo lacks them."""

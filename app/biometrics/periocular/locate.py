@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 from app.biometrics import quality
-from app.biometrics.geometry import grey, inside, whole
+from app.biometrics.geometry import grey, inside, whole_image_window
 from app.biometrics.image import Pixels
-from app.biometrics.periocular.corners import VIEW_SIZE, CornerFinder, Sighting, framing
-from app.biometrics.periocular.eyes import Eyes, cut_band, eye_patches
+from app.biometrics.periocular.band import cut_band
+from app.biometrics.periocular.corners import VIEW_SIZE, CornerFinder, EyeDetection, view_of
+from app.biometrics.periocular.eyes import Eyes
 from app.biometrics.periocular.face import Face, FaceFinder
 from app.biometrics.periocular.parameters import EYE_REGION, FACE_DETECTION
 from app.biometrics.refusals import UnusablePhoto
@@ -23,28 +24,28 @@ def locate_eyes(
     if not inside(image, eyes.centres[eyes.shown]):
         raise UnusablePhoto("out_of_frame")
     band = cut_band(image, eyes)
-    measured = (quality.measure(grey(patch)) for patch in eye_patches(band))
-    quality.judge(
+    measured = (quality.measure(grey(patch)) for patch in band.eye_patches)
+    quality.check_limits(
         max(measured, key=lambda one: one.contrast), EYE_REGION.quality
     )  # the better lit eye
     # Clear glasses under a ceiling light can look like sunglasses, and are often recognised.
-    return replace(band, doubt="eyes_hidden") if sighting.hidden > EYE_REGION.max_hidden else band
+    return replace(band, warning="eyes_hidden") if sighting.hidden > EYE_REGION.max_hidden else band
 
 
-def _in_strip(corners: CornerFinder | None, image: Pixels) -> Sighting:
+def _in_strip(corners: CornerFinder | None, image: Pixels) -> EyeDetection:
     if not corners:
         raise UnusablePhoto("whole_face_needed")
-    sighting = corners(image, whole(image, VIEW_SIZE))
-    if not (sighting and (sighting := corners(image, framing(sighting.eyes)))):
+    sighting = corners(image, whole_image_window(image, VIEW_SIZE))
+    if not (sighting and (sighting := corners(image, view_of(sighting.eyes)))):
         raise UnusablePhoto("no_eyes")
     return sighting
 
 
-def _in_face(faces: FaceFinder, corners: CornerFinder | None, image: Pixels) -> Sighting:
+def _in_face(faces: FaceFinder, corners: CornerFinder | None, image: Pixels) -> EyeDetection:
     def eye_logit(eyes: Eyes) -> float:
         if not corners:
             return 0.0
-        sighting = corners(image, framing(eyes))
+        sighting = corners(image, view_of(eyes))
         return sighting.logit if sighting else FACE_DETECTION.no_eyes_logit
 
     for candidates in faces(image, eye_logit):
@@ -58,13 +59,13 @@ def _in_face(faces: FaceFinder, corners: CornerFinder | None, image: Pixels) -> 
     raise UnusablePhoto("no_face")
 
 
-def _confirm(corners: CornerFinder | None, image: Pixels, face: Face) -> Sighting | None:
+def _confirm(corners: CornerFinder | None, image: Pixels, face: Face) -> EyeDetection | None:
     """A mask pulls the face mesh askew, so the corner network has the last word."""
     if not corners:
-        return Sighting(face.eyes, hidden=0) if face.sure else None
-    sighting = corners(image, view := framing(face.eyes))
+        return EyeDetection(face.eyes, hidden=0) if face.sure else None
+    sighting = corners(image, view := view_of(face.eyes))
     if sighting and len(sighting.eyes.shown) == 2:
-        misplaced = face.mesh_logit is None and not view.is_like(framing(sighting.eyes))
+        misplaced = face.mesh_logit is None and not view.is_like(view_of(sighting.eyes))
         return None if misplaced else sighting
     if face.sure and not sighting:
         raise UnusablePhoto("eyes_hidden")

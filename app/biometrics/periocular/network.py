@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from app.biometrics.compiling import Function, compiled
+from app.biometrics.compiling import Function, compile_graph
 from app.biometrics.periocular.eyes import PATCH_PX
 from app.biometrics.periocular.parameters import SERVING
 from app.biometrics.tensors import levels, standardise
@@ -76,9 +76,9 @@ class EyeNetwork(nn.Module):
         return torch.cat([self.head(maps), *means], 1)
 
 
-def served(network: EyeNetwork, device: torch.device) -> Function:
+def compile_eye_network(network: EyeNetwork, device: torch.device) -> Function:
     """(n, 64, 64, 3) bytes -> `with_activity`. On a CPU it is in int8, and three times as fast."""
-    return compiled(
+    return compile_graph(
         "eye_network",
         lambda patches: network.with_activity(levels(patches)),
         network.state_dict(),

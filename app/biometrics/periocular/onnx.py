@@ -9,11 +9,13 @@ from pydantic import Field
 from app.biometrics import hub
 from app.biometrics.geometry import Window
 from app.biometrics.image import Pixels
-from app.biometrics.method import Lack, Method, Options, Runtime, Template
+from app.biometrics.method import Options, Runtime, VersionInputs
 from app.biometrics.onnx_runtime import open_session
 from app.biometrics.periocular.eyes import PATCH_PX, Eyes
 from app.biometrics.periocular.parameters import EYE_PATCH, ONNX_FACE
+from app.biometrics.periocular.pooling import PoolingMethod
 from app.biometrics.region import Region
+from app.biometrics.template import Missing, Template
 from app.biometrics.weights import Weights
 from app.errors import SetupError
 
@@ -30,7 +32,7 @@ class OnnxOptions(Options):
     mean: float = 0  # the network gets (level - mean) / deviation. SFace scales for itself
     deviation: float = Field(default=1, gt=0)
 
-    def outside_weights(self, model_dir: Path) -> Path:
+    def third_party_weights(self, model_dir: Path) -> Path:
         for place in (Path(self.model).expanduser(), model_dir / self.model):
             files = sorted(place.glob("*.onnx")) if place.is_dir() else [place]
             if len(files) == 1 and files[0].is_file():
@@ -49,12 +51,12 @@ class OnnxOptions(Options):
         return self.model_dump_json(exclude={"model"})
 
 
-class OnnxEyes(Method):
+class OnnxEyes(PoolingMethod):
     options_type = OnnxOptions
-    pools = True
+    template_inputs = VersionInputs(1, (EYE_PATCH, ONNX_FACE))
 
     def __init__(self, options: OnnxOptions, weights: Weights, runtime: Runtime) -> None:
-        self._options, file = options, options.outside_weights(runtime.model_dir)
+        self._options, file = options, options.third_party_weights(runtime.model_dir)
         try:
             self._session = open_session(file)
             (self._input,) = self._session.get_inputs()
@@ -66,7 +68,7 @@ class OnnxEyes(Method):
             cause = str(error).partition("\n")[0]
             raise SetupError(f"{file} does not embed one square RGB image: {cause}") from error
 
-    def describe(self, regions: Sequence[Region]) -> list[Template]:
+    def extract(self, regions: Sequence[Region]) -> list[Template]:
         templates = []
         for region in regions:
             eyes = Eyes(region.landmarks, region.unit)
@@ -76,8 +78,8 @@ class OnnxEyes(Method):
             templates.append(Template(vector, partial=len(eyes.shown) == 1))
         return templates
 
-    def lacks(self, template: Template) -> Lack:
-        return Lack.AN_EYE if template.partial else Lack.NOTHING
+    def lacks(self, template: Template) -> Missing:
+        return Missing.ONE_EYE if template.partial else Missing.NOTHING
 
     def _face(self, region: Region, eyes: Eyes) -> Pixels:
         side, spacing = self._side, ONNX_FACE.eye_spacing * self._side

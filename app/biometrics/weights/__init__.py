@@ -16,7 +16,7 @@ FOLDER = Path(__file__).parent
 Weights = Mapping[str, Tensor]  # named `file.tensor`
 
 
-def shipped(files: Iterable[str]) -> dict[str, Tensor]:
+def read_shipped(files: Iterable[str]) -> dict[str, Tensor]:
     return {
         f"{file}.{name}": tensor
         for file in files
@@ -31,7 +31,7 @@ def _read(file: Path) -> dict[str, Tensor]:
         raise SetupError(f"{file} is damaged. Install Lintel again.") from error
 
 
-def part(weights: Weights, file: str) -> dict[str, Tensor]:
+def tensors_of(weights: Weights, file: str) -> dict[str, Tensor]:
     prefix = f"{file}."
     return {
         name.removeprefix(prefix): one for name, one in weights.items() if name.startswith(prefix)
@@ -46,11 +46,11 @@ def digest(text: str, tensors: Weights) -> str:
     return sha256.hexdigest()[:12]
 
 
-def loaded[Network: nn.Module](
+def load_network[Network: nn.Module](
     network: Network, weights: Weights, file: str, device: torch.device | None = None
 ) -> Network:
     """The network with its weights, no longer in training."""
-    network.load_state_dict(part(weights, file))
+    network.load_state_dict(tensors_of(weights, file))
     return network.to(device).eval().requires_grad_(False)
 
 

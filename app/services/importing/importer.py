@@ -11,9 +11,9 @@ from uuid import UUID
 
 from sqlalchemy import select
 
+from app.biometrics.matching.index import MemoryIndex
 from app.biometrics.region import Modality
 from app.errors import Conflict, InvalidRequest, LintelError, NotFound
-from app.evaluation.memory import MemoryIndex
 from app.services import enrolment, people
 from app.services.action import Action
 from app.services.callers import Caller

@@ -10,9 +10,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from app.biometrics.image import is_photo
 from app.biometrics.region import Modality
 from app.errors import InvalidRequest
-from app.evaluation.protocol import is_photo
 from app.services.enrolment import Hand
 from app.services.importing import dates, statuses, table
 from app.services.importing.consent import checked_consent

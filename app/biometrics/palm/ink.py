@@ -4,13 +4,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from app.biometrics.compiling import compiled
+from app.biometrics.compiling import compile_graph
 from app.biometrics.image import Floats
 from app.biometrics.palm.fields import POINTS
 from app.biometrics.palm.filters import PALM_PX, smoothing
 from app.biometrics.palm.parameters import INK_MASK, INK_REFUSAL
 from app.biometrics.tensors import levels
-from app.biometrics.weights import Weights, loaded
+from app.biometrics.weights import Weights, load_network
 
 
 def _layer(before: int, after: int, stride: int = 1, dilation: int = 1) -> nn.Sequential:
@@ -18,7 +18,7 @@ def _layer(before: int, after: int, stride: int = 1, dilation: int = 1) -> nn.Se
     return nn.Sequential(convolution, nn.BatchNorm2d(after), nn.ReLU(inplace=True))
 
 
-class MarkNetwork(nn.Module):
+class InkNetwork(nn.Module):
     blur: Tensor
     colours: Tensor
 
@@ -57,10 +57,10 @@ class MarkNetwork(nn.Module):
         return torch.cat([self.not_palm(whole).flatten(1), marked.flatten(1)], 1)
 
 
-class MarkFinder:
+class InkFinder:
     def __init__(self, weights: Weights, device: torch.device) -> None:
-        network = loaded(MarkNetwork(), weights, "palm_marks", device)
-        self.network = compiled(
+        network = load_network(InkNetwork(), weights, "palm_marks", device)
+        self.network = compile_graph(
             "palm_marks",
             lambda palms: network(network.detail(levels(palms))),
             network.state_dict(),

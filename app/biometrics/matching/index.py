@@ -1,13 +1,40 @@
-"""A gallery in memory, which is searched as the server searches Postgres."""
+"""The interface of a searchable gallery, and a gallery that is held in memory."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from typing import Protocol
 
 import numpy as np
 
 from app.biometrics.image import Floats
 from app.biometrics.matching.matchers import Matcher
-from app.biometrics.method import Template, stack
+from app.biometrics.template import Template, stack
+
+
+class Index[Person](Protocol):
+    @property
+    def size(self) -> int:
+        """In templates."""
+
+    def nearest(
+        self,
+        vectors: Floats,
+        count: int,
+        matcher: Matcher,
+        *,
+        whole_people: bool = False,
+        approximate: bool = False,
+    ) -> list[tuple[Person, Template]]:
+        """The `count` templates that are nearest to any of the (n, values) `vectors`.
+
+        `whole_people` adds their owners' other templates. `approximate` lets a large gallery be
+        scanned by the signs of the first 256 values, which must be known to work for the vectors.
+        """
+
+    def of_people(
+        self, people: Collection[Person], *, details: bool = True
+    ) -> list[tuple[Person, Template]]:
+        """All their templates. Without `details`, only the vectors need to be filled in."""
 
 
 class MemoryIndex[Person]:
@@ -31,7 +58,13 @@ class MemoryIndex[Person]:
             self._units = units if self._units is None else np.vstack([self._units, units])
 
     def nearest(
-        self, vectors: Floats, count: int, matcher: Matcher, *, whole_people: bool
+        self,
+        vectors: Floats,
+        count: int,
+        matcher: Matcher,
+        *,
+        whole_people: bool = False,
+        approximate: bool = False,
     ) -> list[tuple[Person, Template]]:
         """By cosine, whatever the matcher: calibrated methods make vectors of length 1."""
         if self._units is None:

@@ -2,43 +2,35 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from app.biometrics.matching.calibration import Calibration, Curve, Lacks, fit_curve
-from app.biometrics.matching.cohort import Numbers, normalised
+from app.biometrics.matching.calibration import Calibration, Curve, fit_curve
+from app.biometrics.matching.cohort import Numbers, cohort_normalised
 from app.biometrics.matching.matchers import Labels
 from app.biometrics.matching.parameters import CURVE
-from app.biometrics.matching.ranking import similarities_of
-from app.biometrics.method import Template
-from app.biometrics.pipeline import Pipeline
+from app.biometrics.template import MissingFlags
 
 GALLERIES = 40  # drawn at random, to check a calibration at one size
 
 
-def scored(
-    pipeline: Pipeline, probe: Template, gallery: Sequence[Template], labels: Labels
-) -> tuple[NDArray[np.float32], Lacks]:
-    """One row of a `Pairs`, with no comparison cut short."""
-    if pipeline.method.reranks:
-        return pipeline.compare_each(probe, gallery), pipeline.lacks(probe, gallery)
-    return similarities_of(pipeline, probe, gallery, labels)
-
-
 @dataclass(frozen=True)
-class Pairs:
+class StrangerScores:
     scores: Numbers  # (probes, templates); NaN where both are of one person
-    lacks: Lacks
+    missing: MissingFlags
     labels: Labels  # each template's person
 
     @classmethod
     def of(
-        cls, rows: Sequence[tuple[NDArray[np.float32], Lacks]], truth: Labels, labels: Labels
-    ) -> "Pairs":
+        cls, rows: Sequence[tuple[NDArray[np.float32], MissingFlags]], truth: Labels, labels: Labels
+    ) -> Self:
         """`truth` is each probe's person."""
-        scores, lacks = (np.stack(column) for column in zip(*rows, strict=True))
-        return cls(np.where(truth[:, None] == labels, np.nan, scores.astype(float)), lacks, labels)
+        scores, missing = (np.stack(column) for column in zip(*rows, strict=True))
+        return cls(
+            np.where(truth[:, None] == labels, np.nan, scores.astype(float)), missing, labels
+        )
 
     @property
     def count(self) -> int:
@@ -48,9 +40,9 @@ class Pairs:
         """A curve for each kind of comparison that there are enough of."""
         scores = self.scores
         if by_cohort:
-            scores = normalised(scores, self.lacks, self.labels, len(self.labels))
+            scores = cohort_normalised(scores, self.missing, self.labels, len(self.labels))
         kinds = {
-            int(k): scores[(self.lacks == k) & ~np.isnan(scores)] for k in np.unique(self.lacks)
+            int(k): scores[(self.missing == k) & ~np.isnan(scores)] for k in np.unique(self.missing)
         }
         return {kind: fit_curve(one) for kind, one in kinds.items() if len(one) >= CURVE.min_pairs}
 
@@ -69,7 +61,7 @@ class Pairs:
             labels = np.unique(self.labels[columns], return_inverse=True)[1]
             size = int(columns.sum())
             rows = np.isfinite(self.scores[:, columns]).any(1)
-            scores, lacks = self.scores[rows][:, columns], self.lacks[rows][:, columns]
-            rates = calibration.false_match_rates(scores, lacks, labels, size, size)
+            scores, missing = self.scores[rows][:, columns], self.missing[rows][:, columns]
+            rates = calibration.false_match_rates(scores, missing, labels, size, size)
             stated.append(size * np.nanmin(np.where(np.isnan(scores), np.nan, rates), 1))
         return np.concatenate(stated)
