@@ -70,7 +70,7 @@ def region_difference(kept: Pixels, shown: Pixels) -> float:
     start = np.array([[1, 0, left], [0, 1, top]], np.float32)
     stop = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30, 1e-5
     try:  # the last argument turns off its own blur, which would bend the edges of `middle`
-        _, warp = cv2.findTransformECC(middle, second, start, cv2.MOTION_AFFINE, stop, None, 1)
+        _, warp = cv2.findTransformECC(middle, second, start, cv2.MOTION_AFFINE, stop, None, 1)  # type: ignore[call-overload]
     except cv2.error:  # they are too unlike to be aligned
         return math.inf
     flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP

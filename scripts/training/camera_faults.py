@@ -85,7 +85,7 @@ def convolution(rng: Generator) -> Fault:
 def focus(rng: Generator) -> Fault:
     sigma_px, gain = log_uniform(rng, 0.7, 7), rng.choice([-1, -1, log_uniform(rng, 0.5, 10)])
     if rng.random() < 0.4:
-        shape = np.ones(rng.integers(1, 7, 2), np.uint8)
+        shape = np.ones(rng.integers(1, 7, 2).tolist(), np.uint8)
         method = int(
             rng.choice([cv2.MORPH_ERODE, cv2.MORPH_DILATE, cv2.MORPH_OPEN, cv2.MORPH_CLOSE])
         )
@@ -96,6 +96,59 @@ def focus(rng: Generator) -> Fault:
 def local_contrast(rng: Generator) -> Fault:
     clahe = cv2.createCLAHE(log_uniform(rng, 2, 40), (int(rng.integers(1, 12)),) * 2)
     return _mixed(lambda image: cv2.merge([*map(clahe.apply, cv2.split(_bytes(image)))]) / 255, rng)
+
+
+def outlines(rng: Generator) -> Fault:
+    """Surfaces are smoothed and edges are drawn in, as heavy noise reduction and filters do."""
+    size, smoothing = 2 * int(rng.integers(1, 6)) + 1, rng.integers(4)
+    tolerance, sigma_px = log_uniform(rng, 20, 120), log_uniform(rng, 0.3, 1.5)
+    gain, power = log_uniform(rng, 0.7, 8), rng.choice([1, 1, 2, 6])
+    ink, is_gradient = float(rng.random() < 0.15), rng.random() < 0.7
+
+    def outlined(image: Floats) -> np.ndarray:
+        smooth = _bytes(image)
+        if smoothing == 1:
+            smooth = cv2.medianBlur(smooth, min(size, 5))
+        for _ in range(2 * (smoothing > 1)):
+            smooth = cv2.bilateralFilter(smooth, min(size, 7), tolerance, size)
+        flat = smooth / np.float32(255)
+        soft = blurred(flat.mean(2), sigma_px)
+        edges = 4 * (blurred(soft, 2) - soft).clip(0)
+        if is_gradient:
+            edges = np.hypot(cv2.Sobel(soft, -1, 1, 0), cv2.Sobel(soft, -1, 0, 1))
+        return np.asarray(flat + (ink - flat) * (gain * edges[..., None]).clip(0, 1) ** power)
+
+    return _mixed(outlined, rng)
+
+
+def tone_mapping(rng: Generator) -> Fault:
+    """Each pixel is measured against its surroundings, as HDR modes and scanners do."""
+    sigma_px, gain, level = log_uniform(rng, 1, 8), log_uniform(rng, 0.5, 10), rng.uniform(0.4, 1.2)
+    is_grey = rng.random() < 0.5
+
+    def mapped(image: Floats) -> np.ndarray:
+        logs = np.log((_grey(image) if is_grey else image) + 0.04)
+        return np.asarray(level + gain * (logs - blurred(logs, sigma_px))).clip(0, 1)
+
+    return _mixed(mapped, rng)
+
+
+def random_filter(rng: Generator) -> Fault:
+    """Two layers of random convolutions, for what is neither linear nor named above."""
+    kernels = rng.standard_normal((2, *[rng.choice([3, 5, 7])] * 2))
+    kernels[0] -= kernels[0].mean() * rng.choice([1, 1, 0.8])
+    kernels /= np.abs(kernels).sum((1, 2), keepdims=True)
+    mixes = rng.normal(0, 1, (2, 3, 3)) * rng.random() + np.eye(3) * rng.choice([-1, 1])
+    gain, strength = log_uniform(rng, 3, 30), rng.uniform(0.2, 1)
+    bend = (np.abs, np.sin, np.tanh, partial(np.maximum, 0))[rng.integers(4)]
+    second = np.abs(kernels[1]) if rng.random() < 0.6 else 2 * kernels[1]
+
+    def filtered(image: Floats) -> Floats:
+        hidden = bend(gain * cv2.transform(cv2.filter2D(image, -1, kernels[0]), mixes[0]))
+        change = cv2.transform(cv2.filter2D(hidden, -1, second), mixes[1])
+        return np.asarray(image + strength * np.tanh(change), np.float32)
+
+    return filtered
 
 
 def displacement(rng: Generator) -> Fault:
@@ -209,16 +262,16 @@ def reflection(scene: Pixels, rng: Generator) -> Fault:
     matrix = cv2.getRotationMatrix2D(
         (SIDE_PX / 2,) * 2, rng.normal(0, 20), log_uniform(rng, 0.5, 2)
     )
-    matrix[:, 2] += rng.normal(0, log_uniform(rng, 5, 60), 2)
-    layer, share = _warped(scene / np.float32(255), matrix), rng.uniform(0.15, 0.65)
+    matrix = matrix + np.column_stack([np.zeros((2, 2)), rng.normal(0, log_uniform(rng, 5, 60), 2)])
+    layer, share = _warped(np.divide(scene, 255, dtype=np.float32), matrix), rng.uniform(0.15, 0.65)
     return lambda image: image + (layer - image) * share
 
 
 def random_fault(scene: Pixels, rng: Generator) -> Fault:
     """One to three faults, one after the other. `scene` is a picture that may be reflected."""
     often = [tone_curve, displacement, fixed_pattern, obstruction]
-    seldom = [colour_mixing, local_contrast, noise, compression, ghosts]
-    usual = [convolution, focus, proportions, partial(reflection, scene)]
+    seldom = [colour_mixing, local_contrast, noise, compression, ghosts, tone_mapping]
+    usual = [convolution, focus, outlines, random_filter, proportions, partial(reflection, scene)]
     kinds = often * 4 + usual * 2 + seldom
     count = rng.choice([1, 2, 3], p=[0.7, 0.24, 0.06])
     faults = [kinds[row](rng) for row in rng.integers(len(kinds), size=count)]

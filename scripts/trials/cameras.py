@@ -151,7 +151,6 @@ CHANGES: dict[str, Change] = {
     "watermark": partial(watermarked, opacity=0.5),
     "cracked": cracked,
     "dirty": spotted,
-    # From here on, none was looked at while the distortion network was made.
     "stuck bit": by_opencv(lambda photo: photo | 64),
     "overflow": by_opencv(lambda photo: photo + np.uint8(110)),
     "Canny edges": by_opencv(lambda photo: photo & ~cv2.Canny(photo, 40, 90)[..., None]),
