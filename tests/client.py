@@ -9,7 +9,7 @@ from threading import Thread
 import httpx
 from sqlalchemy import text
 
-from app.services.models import Models
+from app.runtime.models import Models
 from app.store.direct import snapshot
 from tests.photos import encode
 
@@ -93,7 +93,7 @@ class Client:
         return body["person"]["external_id"] if body["person"] else body["decision"]
 
     def sql(self, statement):
-        with self.site.transaction() as session:
+        with self.site.unlogged_transaction() as session:
             result = session.execute(text(statement))
             return result.all() if result.returns_rows else None
 

@@ -11,8 +11,8 @@ from app.api.main import create_api
 from app.biometrics.image import decode
 from app.biometrics.locator import Locator
 from app.biometrics.tensors import tune_process
-from app.services.keys import ensure_admin_key
-from app.services.reembedding import open_models
+from app.services.auth.service import create_first_admin_key
+from app.services.gallery.reembedding import prepare_to_serve
 from app.services.site import open_site
 from app.settings import Settings
 from app.store.database import connect
@@ -52,8 +52,8 @@ def new_database(tmp_path_factory):
 
 @contextmanager
 def serving(settings):
-    with open_site(settings) as site, open_models(site) as models:
-        ensure_admin_key(site, KEY)
+    with open_site(settings) as site, prepare_to_serve(site) as models:
+        create_first_admin_key(site, KEY)
         with TestClient(create_api(models), headers={"Authorization": f"Bearer {KEY}"}) as http:
             yield Client(http, models)
 

@@ -11,7 +11,7 @@ from starlette.types import Message
 
 from app.biometrics.region import Modality
 from app.errors import LintelError
-from app.services.cores import Overloaded
+from app.runtime.photo_queue import Overloaded
 
 MAX_UPLOAD_BYTES = 64 * 2**20
 MAX_JSON_BYTES = 64 * 2**10

@@ -6,16 +6,20 @@ from uuid import UUID
 
 from fastapi import Response
 from pydantic import BaseModel, Field
-from sqlalchemy.orm import Session
 
 from app.api.etags import IfMatch, Tagged
 from app.api.fields import Change, CreatedIds, Named, Strict
 from app.api.guard import CurrentCaller, CurrentSite, also_for, guarded_router
 from app.api.problems import documented
 from app.biometrics.matching.matchers import Matcher
-from app.services import budget, doors, overview, rows
-from app.services.callers import Mode, Role
+from app.services.access import budget
+from app.services.access import service as access
+from app.services.access.schemas import DoorMode
+from app.services.callers import Role
 from app.services.site import Site
+from app.store import doors as door_store
+from app.store import recipes, rows
+from app.store.sessions import Session
 from app.store.tables import MAX_CLAIM_FAILURES, MAX_FAILURES, SLOWED_INTERVAL_S, DoorRow
 from app.text import Text
 
@@ -29,7 +33,7 @@ Seconds = Annotated[int, Field(ge=1, le=60)]
 
 class NewDoor(Strict):
     name: Text = Field(examples=["Main entrance"])
-    mode: Mode
+    mode: DoorMode
     everyone: bool = Field(default=False, description="Admit everybody, in a group or not.")
     risk: Risk | None = Field(default=None, description="Null: the server's, for the mode.")
     cropped: bool = Field(default=False, description="Its photos are ready-cut regions.")
@@ -51,7 +55,7 @@ class DoorChange(Change):
     clearable = ("risk",)
 
     name: Text | None = None
-    mode: Mode | None = None
+    mode: DoorMode | None = None
     everyone: bool | None = None
     risk: Risk | None = None
     cropped: bool | None = None
@@ -85,16 +89,16 @@ class Doors(BaseModel):
 def create_door(
     site: CurrentSite, caller: CurrentCaller, ids: CreatedIds, body: NewDoor
 ) -> DoorWithKey:
-    with site.action(caller) as action:
-        row, key = doors.create(action, ids.of("door"), **body.model_dump())
-        return DoorWithKey(**_described(site, action.session, [row])[0], key=key)
+    with site.transaction(caller) as transaction:
+        row, key = access.create_door(transaction, ids.of("door"), **body.model_dump())
+        return DoorWithKey(**_described(site, transaction.session, [row])[0], key=key)
 
 
 @router.get("", openapi_extra=AUDITORS)
 def list_doors(site: CurrentSite) -> Doors:
     with site.snapshot() as session:
         return Doors(
-            items=[Door(**one) for one in _described(site, session, doors.listed(session))]
+            items=[Door(**one) for one in _described(site, session, door_store.list_doors(session))]
         )
 
 
@@ -113,25 +117,28 @@ def change_door(
     response: Response,
     if_match: IfMatch = None,
 ) -> Door:
-    with site.action(caller) as action:
+    with site.transaction(caller) as transaction:
         if if_match is not None:
-            _door(site, action.session, door_id).must_match(if_match)
-        doors.update(action, door_id, **body.changes())
-        return _door(site, action.session, door_id).with_header(response)
+            _door(site, transaction.session, door_id).must_match(if_match)
+        access.update_door(transaction, door_id, **body.changes())
+        return _door(site, transaction.session, door_id).with_header(response)
 
 
 @router.post("/{door_id}/key", status_code=201, responses=documented(404))
 def replace_door_key(site: CurrentSite, caller: CurrentCaller, door_id: UUID) -> DoorWithKey:
     """Revoke the door's keys at once, and make a new one."""
-    with site.action(caller) as action:
-        key, row = doors.replace_key(action, door_id), rows.get(action.session, DoorRow, door_id)
-        return DoorWithKey(**_described(site, action.session, [row])[0], key=key)
+    with site.transaction(caller) as transaction:
+        key, row = (
+            access.replace_door_key(transaction, door_id),
+            rows.get(transaction.session, DoorRow, door_id),
+        )
+        return DoorWithKey(**_described(site, transaction.session, [row])[0], key=key)
 
 
 @router.delete("/{door_id}", status_code=204, responses=documented(404))
 def delete_door(site: CurrentSite, caller: CurrentCaller, door_id: UUID) -> None:
-    with site.action(caller) as action:
-        doors.delete(action, door_id)
+    with site.transaction(caller) as transaction:
+        access.delete_door(transaction, door_id)
 
 
 def _door(site: Site, session: Session, door_id: UUID) -> Door:
@@ -139,13 +146,13 @@ def _door(site: Site, session: Session, door_id: UUID) -> Door:
 
 
 def _described(site: Site, session: Session, found: list[DoorRow]) -> list[dict[str, Any]]:
-    pipelines = overview.pipelines(session)
+    pipelines = recipes.list_pipelines(session)
     return [
         {
             **{name: getattr(row, name) for name in Door.model_fields if hasattr(row, name)},
-            "risk_per_attempt": budget.risk_of(row, site.settings),
+            "risk_per_attempt": budget.risk_per_attempt(row, site.settings),
             "risk_per_hour": budget.risk_per_hour(row, site.settings),
-            "risk_extrapolated": budget.is_extrapolated(row, site.settings, pipelines),
+            "risk_extrapolated": budget.is_risk_extrapolated(row, site.settings, pipelines),
         }
         for row in found
     ]

@@ -9,9 +9,11 @@ from pydantic import BaseModel, Field
 
 from app.api.fields import Strict
 from app.api.guard import CurrentSite, also_for, guarded_router
-from app.services import audit, events
-from app.services.action import Event
+from app.services.audit import service as audit
+from app.services.audit.integrity import verify_log
+from app.services.audit.schemas import LoggedEvent, LogVerification
 from app.services.callers import Role
+from app.services.event_types import EventType
 from app.text import Moment, Text
 
 router = guarded_router("events")
@@ -19,7 +21,7 @@ AUDITORS = also_for(Role.AUDITOR)
 
 
 class EventFilter(Strict):
-    type: Event | None = None
+    type: EventType | None = None
     outcome: Text | None = None
     door_id: UUID | None = None
     person_id: UUID | None = None
@@ -33,7 +35,7 @@ class EventQuery(EventFilter):
 
 
 class Events(BaseModel):
-    items: list[events.Entry] = Field(description="Newest first.")
+    items: list[LoggedEvent] = Field(description="Newest first.")
     next_cursor: str | None
 
 
@@ -41,7 +43,7 @@ class Events(BaseModel):
 def list_events(site: CurrentSite, query: Annotated[EventQuery, Query()]) -> Events:
     filters = query.model_dump(exclude={"cursor", "limit"})
     with site.snapshot() as session:
-        found = events.page(session, before=query.cursor, limit=query.limit + 1, **filters)
+        found = audit.list_events(session, before=query.cursor, limit=query.limit + 1, **filters)
     cursor = str(found[-2].seq) if len(found) > query.limit else None
     return Events(items=found[: query.limit], next_cursor=cursor)
 
@@ -54,13 +56,13 @@ def list_events(site: CurrentSite, query: Annotated[EventQuery, Query()]) -> Eve
 )
 def export_events(site: CurrentSite, query: Annotated[EventFilter, Query()]) -> StreamingResponse:
     headers = {"Content-Disposition": 'attachment; filename="events.csv"'}
-    return StreamingResponse(events.as_csv(site, **query.model_dump()), 200, headers, "text/csv")
+    return StreamingResponse(audit.export_csv(site, **query.model_dump()), 200, headers, "text/csv")
 
 
 @router.get("/audit", openapi_extra=AUDITORS)
 def verify_audit(
     site: CurrentSite,
     head: Annotated[Text | None, Query(description="The `head` of an earlier answer.")] = None,
-) -> audit.Verdict:
+) -> LogVerification:
     """Check the whole chain."""
-    return audit.verify(site, head)
+    return verify_log(site, head)

@@ -9,8 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from app.api.guard import CurrentCaller
 from app.biometrics.region import Modality
 from app.errors import InvalidRequest
+from app.runtime.photos import NoPhoto, Photo
 from app.services.callers import Caller
-from app.services.models import NoPhoto, Photo
 
 MAX_PHOTOS = 10
 

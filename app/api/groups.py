@@ -9,9 +9,11 @@ from app.api.etags import IfMatch, Tagged
 from app.api.fields import Change, Ids, Named, Strict
 from app.api.guard import CurrentCaller, CurrentSite, also_for, guarded_router
 from app.api.problems import documented
-from app.services import doors, rows
-from app.services.access import Hours
+from app.services.access import service as access
+from app.services.access.schemas import Hours
 from app.services.callers import Role
+from app.store import doors as door_store
+from app.store import rows
 from app.store.tables import GroupRow
 from app.text import Text
 
@@ -48,15 +50,15 @@ class Groups(BaseModel):
 
 @router.post("", status_code=201, responses=documented(404, 409))
 def create_group(site: CurrentSite, caller: CurrentCaller, body: NewGroup) -> Group:
-    with site.action(caller) as action:
-        row = doors.create_group(action, **body.model_dump())
-        return Group.model_validate(rows.as_stored(action.session, row))
+    with site.transaction(caller) as transaction:
+        row = access.create_group(transaction, **body.model_dump())
+        return Group.model_validate(rows.reload(transaction.session, row))
 
 
 @router.get("", openapi_extra=also_for(Role.ENROLLER, Role.AUDITOR))
 def list_groups(site: CurrentSite) -> Groups:
     with site.snapshot() as session:
-        return Groups(items=[Group.model_validate(row) for row in doors.groups(session)])
+        return Groups(items=[Group.model_validate(row) for row in door_store.list_groups(session)])
 
 
 @router.patch("/{group_id}", responses=documented(404, 409, 412))
@@ -67,14 +69,16 @@ def change_group(
     body: GroupChange,
     if_match: IfMatch = None,
 ) -> Group:
-    with site.action(caller) as action:
+    with site.transaction(caller) as transaction:
         if if_match is not None:
-            Group.model_validate(rows.get(action.session, GroupRow, group_id)).must_match(if_match)
-        row = doors.update_group(action, group_id, **body.changes())
-        return Group.model_validate(rows.as_stored(action.session, row))
+            Group.model_validate(rows.get(transaction.session, GroupRow, group_id)).must_match(
+                if_match
+            )
+        row = access.update_group(transaction, group_id, **body.changes())
+        return Group.model_validate(rows.reload(transaction.session, row))
 
 
 @router.delete("/{group_id}", status_code=204, responses=documented(404))
 def delete_group(site: CurrentSite, caller: CurrentCaller, group_id: UUID) -> None:
-    with site.action(caller) as action:
-        doors.delete_group(action, group_id)
+    with site.transaction(caller) as transaction:
+        access.delete_group(transaction, group_id)

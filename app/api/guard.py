@@ -12,9 +12,10 @@ from fastapi.security import HTTPBearer
 from app.api.bodies import limited
 from app.api.problems import documented
 from app.errors import Forbidden
-from app.services import keys, sessions
+from app.runtime.models import Models
+from app.services.auth import service as auth
+from app.services.auth import sessions
 from app.services.callers import Caller, Role
-from app.services.models import Models
 from app.services.site import Site
 from app.stopwatch import stage
 
@@ -82,13 +83,13 @@ async def authenticated(request: Request) -> Caller:
     site, cookie = await site_of(request), request.cookies.get(COOKIE)
     if "authorization" in request.headers or not cookie:
         token = await bearer(request)
-        return await to_thread(keys.authenticate, site, token.credentials if token else None)
+        return await to_thread(auth.authenticate, site, token.credentials if token else None)
     proof = request.headers.get(CSRF_HEADER, "").encode()
     if request.method != "GET" and not hmac.compare_digest(
         proof, sessions.csrf_token(cookie).encode()
     ):
         raise Forbidden("bad_csrf_token", "The page is out of date. Load it again.")
-    return await to_thread(keys.authenticate, site, cookie, is_session=True)
+    return await to_thread(auth.authenticate, site, cookie, is_session=True)
 
 
 def guarded_router(tag: str, prefix: str = "/v1") -> APIRouter:

@@ -9,11 +9,11 @@ from app.api.fields import Strict
 from app.api.guard import CurrentCaller, CurrentModels, CurrentSite, also_for, guarded_router
 from app.biometrics.region import Modality
 from app.errors import InvalidRequest, NotFound
-from app.services import overview
 from app.services.callers import Role
-from app.services.importing import plans
-from app.services.importing.entries import Entry, Plan, Result, Source
-from app.services.importing.importer import Importer
+from app.services.people.importing import plans
+from app.services.people.importing.importer import Importer
+from app.services.people.schemas import ImportEntry, ImportPhoto, ImportPlan, ImportResult
+from app.store import site as site_store
 from app.text import Text
 
 router = guarded_router("people", "/v1/import")
@@ -34,7 +34,7 @@ class PlanForm(Strict):
 
 
 class PersonForm(Strict):
-    entry: Json[Entry] = Field(description="One of the plan's entries.")
+    entry: Json[ImportEntry] = Field(description="One of the plan's entries.")
     photos: list[UploadFile] = Field(
         default=[], description="Its photos in order; an empty file for one that is missing."
     )
@@ -43,10 +43,10 @@ class PersonForm(Strict):
 
 
 @router.post("/plan", openapi_extra=ENROLLERS)
-def plan_import(site: CurrentSite, form: Annotated[PlanForm, File()]) -> Plan:
+def plan_import(site: CurrentSite, form: Annotated[PlanForm, File()]) -> ImportPlan:
     """Read a table or a list of files. Nothing is stored."""
     with site.snapshot() as session:
-        zone = overview.policy(session).time_zone
+        zone = site_store.get(session).time_zone
     choices = plans.Choices(
         form.consent, form.modality, form.encoding, form.dates, zone, form.columns or {}
     )
@@ -62,13 +62,13 @@ def plan_import(site: CurrentSite, form: Annotated[PlanForm, File()]) -> Plan:
 @router.post("/person", openapi_extra=ENROLLERS)
 def import_person(
     models: CurrentModels, caller: CurrentCaller, form: Annotated[PersonForm, File()]
-) -> Result:
+) -> ImportResult:
     """Add the person and each usable photo. Doing it again changes nothing."""
     if len(form.photos) != len(form.entry.photos):
         raise InvalidRequest("invalid_request", "Attach one file for each of the entry's photos.")
     files = iter(form.photos)
 
-    def read(source: Source) -> bytes:
+    def read(source: ImportPhoto) -> bytes:
         if data := next(files).file.read():
             return data
         raise NotFound("photo_not_found", "The file is missing, or empty.")

@@ -9,8 +9,9 @@ from pydantic import BaseModel, Field
 from app.api.fields import Named, Strict
 from app.api.guard import CurrentCaller, CurrentSite, also_for, guarded_router
 from app.api.problems import documented
-from app.services import keys
+from app.services.auth import service as auth
 from app.services.callers import Role
+from app.store import keys as key_store
 from app.store.tables import KeyRow
 from app.text import Moment, Text
 
@@ -51,15 +52,17 @@ class Keys(BaseModel):
 
 @router.post("", status_code=201)
 def create_key(site: CurrentSite, caller: CurrentCaller, body: NewKey) -> ShownKey:
-    with site.action(caller) as action:
-        made = keys.create(action, role=Role(body.role), name=body.name, expires_at=body.expires_at)
+    with site.transaction(caller) as transaction:
+        made = auth.create_key(
+            transaction, role=Role(body.role), name=body.name, expires_at=body.expires_at
+        )
         return ShownKey.of(*made)
 
 
 @router.get("", openapi_extra=also_for(Role.AUDITOR))
 def list_keys(site: CurrentSite) -> Keys:
     with site.snapshot() as session:
-        return Keys(items=[Key.model_validate(row) for row in keys.listed(session)])
+        return Keys(items=[Key.model_validate(row) for row in key_store.list_keys(session)])
 
 
 @router.post("/{key_id}/rotate", status_code=201, responses=documented(404))
@@ -68,11 +71,11 @@ def rotate_key(
 ) -> ShownKey:
     """Make a key of the same role, door and lifetime, and end this one."""
     overlap = timedelta(seconds=body.overlap_s if body else 0)
-    with site.action(caller) as action:
-        return ShownKey.of(*keys.rotate(action, key_id, overlap))
+    with site.transaction(caller) as transaction:
+        return ShownKey.of(*auth.rotate_key(transaction, key_id, overlap))
 
 
 @router.delete("/{key_id}", status_code=204, responses=documented(404, 409))
 def revoke_key(site: CurrentSite, caller: CurrentCaller, key_id: UUID) -> None:
-    with site.action(caller) as action:
-        keys.revoke(action, key_id)
+    with site.transaction(caller) as transaction:
+        auth.revoke_key(transaction, key_id)

@@ -25,8 +25,8 @@ from app.api import (
     site,
     webhooks,
 )
-from app.services import jobs
-from app.services.models import Models
+from app.runtime.models import Models
+from app.services.operations.jobs import background_jobs
 
 MODULES = (recognition, health, people, samples, importing, doors, groups, keys, events, webhooks)
 SPARE_THREADS = 32  # beyond those that photos can occupy, so that a full queue is answered at once
@@ -42,10 +42,10 @@ class Api(FastAPI):
 def create_api(models: Models) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        threads = models.cores.capacity + SPARE_THREADS
+        threads = models.queue.capacity + SPARE_THREADS
         current_default_thread_limiter().total_tokens = threads
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(threads))
-        async with jobs.working(models):
+        async with background_jobs(models):
             yield
 
     api = Api(

@@ -108,7 +108,7 @@ class Observed:
 def get_metrics(request: Request, models: CurrentModels) -> Response:
     """This process's, for Prometheus."""
     metrics: Metrics = request.app.state.metrics
-    metrics.queue.labels("photos").set(models.cores.waiting)
+    metrics.queue.labels("photos").set(models.queue.waiting)
     with models.site.snapshot() as session:
         metrics.queue.labels("jobs").set(waiting_jobs(session))
     return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)

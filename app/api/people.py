@@ -14,9 +14,14 @@ from app.api.guard import CurrentCaller, CurrentSite, also_for, guarded_router
 from app.api.problems import documented
 from app.api.samples import Sample
 from app.errors import InvalidRequest
-from app.services import events, people, privacy, rows
-from app.services.action import Action, Event
+from app.services.audit import service as audit
+from app.services.audit.schemas import LoggedEvent
 from app.services.callers import Role
+from app.services.event_types import EventType
+from app.services.people import privacy
+from app.services.people import service as people
+from app.services.transaction import Transaction
+from app.store import rows
 from app.store.samples import jpeg_of
 from app.store.tables import PersonRow
 from app.text import Moment, Text, TextOrNothing
@@ -104,7 +109,7 @@ class People(BaseModel):
 class Export(BaseModel):
     person: Person
     images: dict[UUID, str] = Field(description="Each sample's region: a JPEG, in base64.")
-    events: list[events.Entry]
+    events: list[LoggedEvent]
 
 
 @router.post("/people", status_code=201, responses=documented(404, 409), openapi_extra=ENROLLERS)
@@ -112,11 +117,11 @@ def create_person(
     site: CurrentSite, caller: CurrentCaller, ids: CreatedIds, response: Response, body: NewPerson
 ) -> Person:
     fields = body.model_dump(exclude={"consent"})
-    with site.action(caller) as action:
-        row = people.create(
-            action, person_id=ids.of("person"), consent_method=body.consent.method, **fields
+    with site.transaction(caller) as transaction:
+        row = people.create_person(
+            transaction, person_id=ids.of("person"), consent_method=body.consent.method, **fields
         )
-        return Person.of(rows.as_stored(action.session, row)).with_header(response)
+        return Person.of(rows.reload(transaction.session, row)).with_header(response)
 
 
 @router.get("/people", openapi_extra=READERS)
@@ -144,10 +149,10 @@ def change_person(
     if_match: IfMatch = None,
 ) -> Person:
     """Only an admin lifts a suspension, or turns somebody into a visitor."""
-    with site.action(caller, gallery=body.external_id is not None) as action:
-        _check_unchanged(action, person_id, if_match)
-        row = people.update(action, person_id, **body.changes())
-        return Person.of(rows.as_stored(action.session, row)).with_header(response)
+    with site.transaction(caller, lock_gallery=body.external_id is not None) as transaction:
+        _check_unchanged(transaction, person_id, if_match)
+        row = people.update_person(transaction, person_id, **body.changes())
+        return Person.of(rows.reload(transaction.session, row)).with_header(response)
 
 
 @router.delete("/people/{person_id}", status_code=204, responses=documented(404, 412))
@@ -155,9 +160,9 @@ def erase_person(
     site: CurrentSite, caller: CurrentCaller, person_id: UUID, if_match: IfMatch = None
 ) -> None:
     """Erase the person with their badges, regions and templates."""
-    with site.action(caller, gallery=True) as action:
-        _check_unchanged(action, person_id, if_match)
-        privacy.erase(action, person_id)
+    with site.transaction(caller, lock_gallery=True) as transaction:
+        _check_unchanged(transaction, person_id, if_match)
+        privacy.erase_person(transaction, person_id)
 
 
 @router.put("/people/{person_id}/consent", responses=documented(404, 412), openapi_extra=ENROLLERS)
@@ -169,10 +174,10 @@ def give_consent(
     response: Response,
     if_match: IfMatch = None,
 ) -> Person:
-    with site.action(caller) as action:
-        _check_unchanged(action, person_id, if_match)
-        row = privacy.give_consent(action, person_id, body.method)
-        return Person.of(rows.as_stored(action.session, row)).with_header(response)
+    with site.transaction(caller) as transaction:
+        _check_unchanged(transaction, person_id, if_match)
+        row = privacy.give_consent(transaction, person_id, body.method)
+        return Person.of(rows.reload(transaction.session, row)).with_header(response)
 
 
 @router.delete(
@@ -183,8 +188,8 @@ def give_consent(
 )
 def withdraw_consent(site: CurrentSite, caller: CurrentCaller, person_id: UUID) -> None:
     """Erase the person's samples, and allow no new ones until they consent again."""
-    with site.action(caller, gallery=True) as action:
-        privacy.withdraw_consent(action, person_id)
+    with site.transaction(caller, lock_gallery=True) as transaction:
+        privacy.withdraw_consent(transaction, person_id)
 
 
 @router.get("/people/{person_id}/export", responses=documented(404))
@@ -195,16 +200,16 @@ def export_person(site: CurrentSite, caller: CurrentCaller, person_id: UUID) -> 
         export = Export(
             person=Person.of(row),
             images={one.id: b64encode(jpeg_of(vault, one)).decode() for one in row.samples},
-            events=events.page(session, person_id=person_id, limit=None),
+            events=audit.list_events(session, person_id=person_id, limit=None),
         )
-    with site.action(caller) as action:
-        action.record(Event.PERSON_EXPORTED, person=person_id)
+    with site.transaction(caller) as transaction:
+        transaction.record(EventType.PERSON_EXPORTED, person=person_id)
     return export
 
 
-def _check_unchanged(action: Action, person_id: UUID, if_match: str | None) -> None:
+def _check_unchanged(transaction: Transaction, person_id: UUID, if_match: str | None) -> None:
     if if_match is not None:
-        Person.of(rows.get(action.session, PersonRow, person_id)).must_match(if_match)
+        Person.of(rows.get(transaction.session, PersonRow, person_id)).must_match(if_match)
 
 
 def _after(cursor: str) -> str:

@@ -16,11 +16,12 @@ from app.biometrics.matching.matchers import Matcher
 from app.biometrics.refusals import ADVICE, UnusablePhoto
 from app.biometrics.region import Modality
 from app.errors import InvalidRequest
-from app.services.access import Reason
+from app.runtime.photo_queue import Priority
+from app.runtime.photos import LocatedPhoto
+from app.services.access.schemas import AccessReason
 from app.services.callers import Role
-from app.services.cores import Urgency
-from app.services.models import Sighting
-from app.services.recognition import Attempt, Claim, Outcome, recognise
+from app.services.recognition.schemas import Claim, RecognitionRequest, RecognitionResult
+from app.services.recognition.service import recognise
 from app.text import Text
 
 router = guarded_router("recognition")
@@ -65,7 +66,7 @@ class Found(BaseModel):
     )
 
     @classmethod
-    def of(cls, sighting: Sighting) -> Self:
+    def of(cls, sighting: LocatedPhoto) -> Self:
         outline = sighting.region.outline
         corners = [(0, 0), (1, 0), (1, 1), (0, 1)] if outline is None else outline / sighting.size
         return cls(modality=sighting.modality, outline=[(x, y) for x, y in corners])
@@ -84,7 +85,7 @@ class Verification(BaseModel):
     access: Literal["granted", "denied"] | None = Field(
         default=None, description="Only for a door's key. A lock opens on this alone."
     )
-    access_reason: Reason | None = None
+    access_reason: AccessReason | None = None
 
 
 class Identification(Verification):
@@ -97,7 +98,7 @@ class Identification(Verification):
 async def identify(request: Request, form: Annotated[IdentifyForm, File()]) -> Identification:
     """Who, of everybody enrolled, is this?"""
     photos = form.photos(at_least_one=False)
-    outcome = await recognised(request, Attempt(photos, None, form.matcher, form.top_k))
+    outcome = await recognised(request, RecognitionRequest(photos, None, form.matcher, form.top_k))
     fields = fields_of(outcome)
     fields["candidates"] = [{**vars(one), "person": person} for person, one in outcome.candidates]
     if form.explain and not outcome.reason:
@@ -113,21 +114,21 @@ async def verify(request: Request, form: Annotated[VerifyForm, File()]) -> Verif
         raise InvalidRequest(
             "invalid_request", "Give exactly one of person_id, external_id and badge."
         )
-    outcome = await recognised(request, Attempt(form.photos(at_least_one=False), claim))
+    outcome = await recognised(request, RecognitionRequest(form.photos(at_least_one=False), claim))
     return Verification.model_validate(fields_of(outcome))
 
 
 @router.post("/check", openapi_extra=also_for(Role.ENROLLER))
 def check_photos(models: CurrentModels, form: Annotated[Photos, File()]) -> Checked:
     """Are these photos usable? Nothing is compared or stored."""
-    with models.cores.one(Urgency.ENROLMENT):
+    with models.queue.slot(Priority.ENROLMENT):
         try:
             return Checked(regions=list(map(Found.of, models.check(form.photos()))), advice=None)
         except UnusablePhoto as refusal:
             return Checked(regions=[], advice=Advice(code=refusal.code, detail=refusal.detail))
 
 
-async def recognised(request: Request, attempt: Attempt) -> Outcome:
+async def recognised(request: Request, attempt: RecognitionRequest) -> RecognitionResult:
     """One trip to a thread. For a plain function FastAPI would make two, each dearer."""
     models, caller = request.app.state.models, request.state.caller
     outcome = await to_thread(recognise, models, caller, attempt)
@@ -135,7 +136,7 @@ async def recognised(request: Request, attempt: Attempt) -> Outcome:
     return outcome
 
 
-def fields_of(outcome: Outcome) -> dict[str, Any]:
+def fields_of(outcome: RecognitionResult) -> dict[str, Any]:
     doubts = (one.region.warning for one in outcome.sightings if one.region.warning)
     doubt = None if outcome.person else next(doubts, None)
     fields: dict[str, Any] = {
@@ -145,6 +146,6 @@ def fields_of(outcome: Outcome) -> dict[str, Any]:
         "advice": Advice(code=doubt, detail=ADVICE[doubt]) if doubt else None,
     }
     if outcome.reason:
-        granted = outcome.reason is Reason.ALLOWED
+        granted = outcome.reason is AccessReason.ALLOWED
         fields.update(access="granted" if granted else "denied", access_reason=outcome.reason)
     return fields

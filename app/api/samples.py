@@ -12,9 +12,10 @@ from app.api.fields import CreatedIds, FromRow, Photos
 from app.api.guard import CurrentCaller, CurrentModels, CurrentSite, also_for, guarded_router
 from app.api.problems import documented
 from app.biometrics.region import Modality
-from app.services import enrolment, privacy
 from app.services.callers import Role
-from app.services.enrolment import Hand
+from app.services.gallery import service as gallery
+from app.services.gallery.schemas import Hand
+from app.services.people import privacy
 from app.store.samples import jpeg_of
 
 router = guarded_router("people", "/v1/people/{person_id}/samples")
@@ -52,7 +53,7 @@ def add_samples(
     # Other photos are another request, even under a key that was used before.
     contents = [hashlib.sha256(photo.data).hexdigest() for photo in photos]
     new = [ids.of(person_id, contents, number) for number in range(len(photos))]
-    added = enrolment.enrol(
+    added = gallery.enrol(
         models, caller, person_id, photos, new, hand=form.hand, override=form.override
     )
     return Samples(samples=[Sample.model_validate(row) for row in added])
@@ -75,5 +76,5 @@ def get_sample_image(site: CurrentSite, person_id: UUID, sample_id: UUID) -> Res
 def erase_sample(
     site: CurrentSite, caller: CurrentCaller, person_id: UUID, sample_id: UUID
 ) -> None:
-    with site.action(caller, gallery=True) as action:
-        privacy.erase_sample(action, person_id, sample_id)
+    with site.transaction(caller, lock_gallery=True) as transaction:
+        gallery.erase_sample(transaction, person_id, sample_id)

@@ -5,13 +5,19 @@ from uuid import UUID
 from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, Field
-from sqlalchemy.orm import Session
 
 from app.api.fields import Change, FromRow
 from app.api.guard import CurrentCaller, CurrentModels, CurrentSite, also_for, guarded_router
 from app.biometrics.region import Modality
-from app.services import overview, reembedding
+from app.services.audit.schemas import Traffic
+from app.services.audit.traffic import summarise_traffic
 from app.services.callers import Role
+from app.services.gallery import reembedding
+from app.services.gallery.versions import update_versions
+from app.services.operations import service as operations
+from app.store import recipes
+from app.store import site as site_store
+from app.store.sessions import Session
 
 router = guarded_router("site", "/v1/site")
 
@@ -56,27 +62,27 @@ def get_site(site: CurrentSite) -> SiteState:
 
 @router.patch("")
 def change_site(site: CurrentSite, caller: CurrentCaller, body: SiteChange) -> SiteState:
-    with site.action(caller) as action:
-        overview.change_policy(action, **body.changes())
-        return _state(action.session)
+    with site.transaction(caller) as transaction:
+        operations.update_settings(transaction, **body.changes())
+        return _state(transaction.session)
 
 
 @router.post("/reembed", status_code=202)
 def reembed(models: CurrentModels, caller: CurrentCaller) -> SiteState:
     """Move to the configured methods in the background, refitting any that learn from the site."""
     for modality in Modality:
-        reembedding.prepare(models, modality, caller, refit=True)
-        reembedding.leave_to_the_queue(models.site, modality)
+        update_versions(models, modality, caller, refit=True)
+        reembedding.continue_in_background(models.site, modality)
     return get_site(models.site)
 
 
 @router.get("/traffic", openapi_extra=also_for(Role.AUDITOR))
-def get_traffic(site: CurrentSite) -> overview.Traffic:
+def get_traffic(site: CurrentSite) -> Traffic:
     with site.snapshot() as session:
-        return overview.traffic(session)
+        return summarise_traffic(session)
 
 
 def _state(session: Session) -> SiteState:
-    pipelines = [Pipeline.model_validate(row) for row in overview.pipelines(session)]
-    policy = Policy.model_validate(overview.policy(session))
+    pipelines = [Pipeline.model_validate(row) for row in recipes.list_pipelines(session)]
+    policy = Policy.model_validate(site_store.get(session))
     return SiteState(**policy.model_dump(), pipelines=pipelines)

@@ -8,22 +8,25 @@ from pydantic import BaseModel, Field, HttpUrl
 from app.api.fields import FromRow, Strict
 from app.api.guard import CurrentCaller, CurrentSite, guarded_router
 from app.api.problems import documented
-from app.services import webhooks
-from app.services.action import Event
+from app.services.audit import webhooks
+from app.services.event_types import EventType
+from app.store import events as event_store
 
 router = guarded_router("events", "/v1/webhooks")
 
 
 class NewWebhook(Strict):
     url: HttpUrl = Field(examples=["https://relay.example/open"])
-    types: list[Event] = Field(default=[Event.ACCESS_GRANTED], min_length=1, max_length=len(Event))
+    types: list[EventType] = Field(
+        default=[EventType.ACCESS_GRANTED], min_length=1, max_length=len(EventType)
+    )
     door_id: UUID | None = Field(default=None, description="Only this door's events.")
 
 
 class Webhook(FromRow):
     id: UUID
     url: str
-    types: list[Event]
+    types: list[EventType]
     door_id: UUID | None
     last_result: str | None
     last_tried_at: datetime | None
@@ -39,9 +42,9 @@ class Webhooks(BaseModel):
 
 @router.post("", status_code=201, responses=documented(404))
 def create_webhook(site: CurrentSite, caller: CurrentCaller, body: NewWebhook) -> WebhookWithSecret:
-    with site.action(caller) as action:
-        row, secret = webhooks.create(
-            action, url=str(body.url), types=body.types, door_id=body.door_id
+    with site.transaction(caller) as transaction:
+        row, secret = webhooks.create_webhook(
+            transaction, url=str(body.url), types=body.types, door_id=body.door_id
         )
         return WebhookWithSecret(**Webhook.model_validate(row).model_dump(), secret=secret)
 
@@ -49,10 +52,12 @@ def create_webhook(site: CurrentSite, caller: CurrentCaller, body: NewWebhook) -
 @router.get("")
 def list_webhooks(site: CurrentSite) -> Webhooks:
     with site.snapshot() as session:
-        return Webhooks(items=[Webhook.model_validate(row) for row in webhooks.listed(session)])
+        return Webhooks(
+            items=[Webhook.model_validate(row) for row in event_store.list_webhooks(session)]
+        )
 
 
 @router.delete("/{webhook_id}", status_code=204, responses=documented(404))
 def delete_webhook(site: CurrentSite, caller: CurrentCaller, webhook_id: UUID) -> None:
-    with site.action(caller) as action:
-        webhooks.delete(action, webhook_id)
+    with site.transaction(caller) as transaction:
+        webhooks.delete_webhook(transaction, webhook_id)

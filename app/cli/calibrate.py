@@ -8,7 +8,7 @@ from typer import Option
 from app.cli.local import DataDir, models_in
 
 if TYPE_CHECKING:
-    from app.services.calibrating import Study
+    from app.services.gallery.schemas import CalibrationPreview
 
 LEVELS = (1e-1, 1e-2, 1e-3, 1e-4)
 
@@ -27,27 +27,29 @@ def calibrate(
     with models_in(data_dir) as models:
         from app.biometrics.region import Modality
         from app.evaluation.plots import calibration
-        from app.services import calibrating
-        from app.services.callers import SHELL
+        from app.services.callers import SYSTEM
+        from app.services.gallery import calibration as site_calibration
 
         for kind in [Modality(modality)] if modality else Modality:
             if reset:
                 if not dry_run:
-                    calibrating.reset(models, SHELL, kind)
+                    site_calibration.reset_calibration(models, SYSTEM, kind)
                 print(f"{kind}: {'would go' if dry_run else 'is'} back to the shipped calibration.")
-            elif study := calibrating.study(models, kind, loosen=loosen):
+            elif study := site_calibration.preview_calibration(models, kind, loosen=loosen):
                 plots.mkdir(parents=True, exist_ok=True)
                 plot = plots / f"calibration-{kind}.svg"
                 plot.write_bytes(calibration(study.strangers, study.owners))
                 _show(kind, study)
                 if not dry_run:
-                    calibrating.apply(models, SHELL, study.fit)
+                    site_calibration.apply_calibration(models, SYSTEM, study.fit)
                 print(f"{'Nothing was changed' if dry_run else 'It is in force'}. See {plot}.\n")
             else:
-                print(f"{kind}: fewer than {calibrating.MIN_PEOPLE} people, so nothing changes.")
+                print(
+                    f"{kind}: fewer than {site_calibration.MIN_PEOPLE} people, so nothing changes."
+                )
 
 
-def _show(modality: str, study: Study) -> None:
+def _show(modality: str, study: CalibrationPreview) -> None:
     print(f"{modality}: fitted on {study.fit.people} people. Expected, before -> after:")
     print(f"{'Risk level':<12}{'Strangers let in':<22}Owners refused")
     for level in LEVELS:

@@ -14,7 +14,7 @@ from app.cli.local import DataDir, models_in
 from app.errors import NotFound
 
 if TYPE_CHECKING:
-    from app.services.importing.entries import Refusal, Source
+    from app.services.people.schemas import ImportPhoto, ImportRefusal
 
 
 def import_people(
@@ -43,14 +43,14 @@ def import_people(
     with models_in(data_dir) as models:
         from app.biometrics.region import Modality
         from app.progress import progress_bar
-        from app.services import overview
-        from app.services.callers import SHELL
-        from app.services.importing import plans
-        from app.services.importing.columns import UnmappedColumns
-        from app.services.importing.importer import Importer
+        from app.services.callers import SYSTEM
+        from app.services.people.errors import UnmappedColumns
+        from app.services.people.importing import plans
+        from app.services.people.importing.importer import Importer
+        from app.store import site as site_store
 
         with models.site.snapshot() as session:
-            zone = overview.policy(session).time_zone
+            zone = site_store.get(session).time_zone
         kind = Modality(modality) if modality else None
         choices = plans.Choices(consent, kind, encoding, dates, zone, mapping)
         if source.is_dir():
@@ -65,7 +65,7 @@ def import_people(
                 error.detail += f" For example: --column {example}"
                 raise
 
-        def read(photo: Source) -> bytes:
+        def read(photo: ImportPhoto) -> bytes:
             try:
                 return (folder / photo.path).read_bytes()
             except (OSError, ValueError) as error:
@@ -74,7 +74,7 @@ def import_people(
         counts = Counter(created=0, existing=0, refused=len(plan.refusals), samples_added=0)
         refusals, limited = plan.refusals, []
         models.fork()
-        results = Importer(models, SHELL, cropped=cropped, dry_run=dry_run).run(plan.entries, read)
+        results = Importer(models, SYSTEM, cropped=cropped, dry_run=dry_run).run(plan.entries, read)
         with progress_bar("People", len(plan.entries)) as advance:
             for entry, result in zip(plan.entries, results, strict=True):
                 counts.update({result.person: 1, "samples_added": result.samples_added})
@@ -102,11 +102,11 @@ def import_people(
     raise typer.Exit(3 if refusals else 0)
 
 
-def _write(report: Path, refusals: list[Refusal]) -> None:
-    from app.services.importing.entries import Refusal
+def _write(report: Path, refusals: list[ImportRefusal]) -> None:
+    from app.services.people.schemas import ImportRefusal
     from app.text import spreadsheet_text
 
     with report.open("w", newline="", encoding="utf-8-sig", errors="replace") as file:
-        csv.writer(file).writerow(Refusal.model_fields)
+        csv.writer(file).writerow(ImportRefusal.model_fields)
         for one in refusals:
             csv.writer(file).writerow(spreadsheet_text(str(cell or "")) for _, cell in one)

@@ -11,7 +11,7 @@ import typer
 from app.errors import SetupError
 
 if TYPE_CHECKING:
-    from app.services.models import Models
+    from app.runtime.models import Models
     from app.services.site import Site
     from app.settings import Settings
 
@@ -46,7 +46,7 @@ def site_in(data_dir: Path | None) -> Iterator[Site]:
 def models_in(data_dir: Path | None) -> Iterator[Models]:
     """For bulk work, which yields the cores to a server's doors. It changes no method."""
     with site_in(data_dir) as site:
-        from app.services.models import Models
+        from app.runtime.models import Models
 
         os.nice(10)
         with closing(Models(site)) as models:

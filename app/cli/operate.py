@@ -25,9 +25,9 @@ def doctor(data_dir: DataDir = None) -> None:
     """Check the database, the key, the log, the models, the device and the calibrations."""
     settings = existing(data_dir)
 
-    from app.services.doctor import examine
+    from app.services.operations.doctor import check_installation
 
-    findings = list(examine(settings))
+    findings = list(check_installation(settings))
     for one in findings:
         print(f"{'ok' if one.well else 'FAULT':<6}{one.part}: {one.detail}")
     raise typer.Exit(0 if all(one.well for one in findings) else 1)
@@ -38,7 +38,7 @@ def reembed(data_dir: DataDir = None) -> None:
     with models_in(data_dir) as loaded:
         from app.biometrics.region import Modality
         from app.progress import progress_bar
-        from app.services.reembedding import reembed_now
+        from app.services.gallery.reembedding import reembed_now
 
         for modality in Modality:
             with progress_bar(modality) as advance:
@@ -49,7 +49,7 @@ def reembed(data_dir: DataDir = None) -> None:
 def backup(file: Annotated[Path, Argument(dir_okay=False)], data_dir: DataDir = None) -> None:
     """Write all of the site but its encryption key into FILE, while it runs."""
     with site_in(data_dir) as site:
-        from app.services.backups import back_up
+        from app.services.operations.backups import back_up
 
         manifest = back_up(site, file)
     print(f"Wrote {file}. It holds names and events in the clear. {manifest.note}")
@@ -65,8 +65,9 @@ def restore(
     data_dir: DataDir = None,
 ) -> None:
     """Go back to a backup. Over the same site, later erasures and revocations still hold."""
-    from app.services import backups
-    from app.services.site import Site, open_database
+    from app.services.operations import backups
+    from app.services.site import Site
+    from app.store.sessions import open_database
 
     settings = settings_for(data_dir)
     with open_database(settings) as engine:
@@ -81,9 +82,11 @@ def restore(
 def rotate(data_dir: DataDir = None) -> None:
     """Encrypt the site with a new key, from the server's shell. Doors go on working."""
     with site_in(data_dir) as site:
-        from app.services.backups import rotate_key
+        from app.services.operations.backups import rotate_encryption_key
 
-        print(f"Moved {rotate_key(site)} samples to the new key. Earlier backups need the old one.")
+        print(
+            f"Moved {rotate_encryption_key(site)} samples to the new key. Earlier backups need the old one."
+        )
         if site.settings.next_encryption_key:
             print("Now make LINTEL_NEXT_ENCRYPTION_KEY the LINTEL_ENCRYPTION_KEY, on every server.")
         else:
@@ -93,10 +96,10 @@ def rotate(data_dir: DataDir = None) -> None:
 def new_admin_key(data_dir: DataDir = None) -> None:
     """Revoke every admin key, and print a new one."""
     with site_in(data_dir) as site:
-        from app.services.keys import replace_admin_keys
+        from app.services.auth.service import replace_admin_keys
 
-        with site.action() as action:
-            key = replace_admin_keys(action)
+        with site.transaction() as transaction:
+            key = replace_admin_keys(transaction)
     print(key)
 
 
@@ -107,9 +110,9 @@ def verify(
 ) -> None:
     """Find an event that was altered or removed."""
     with site_in(data_dir) as site:
-        from app.services import audit
+        from app.services.audit.integrity import verify_log
 
-        verdict = audit.verify(site, head)
+        verdict = verify_log(site, head)
     print(verdict.fault or f"All {verdict.events} events are intact. Head: {verdict.head}")
     raise typer.Exit(0 if verdict.intact else 1)
 
@@ -118,6 +121,6 @@ def verify(
 def print_head(data_dir: DataDir = None) -> None:
     """Print the end of the chain, to be saved where a database writer cannot reach it."""
     with site_in(data_dir) as site, site.snapshot() as session:
-        from app.services import audit
+        from app.services.audit.integrity import log_head
 
-        print(audit.head(session))
+        print(log_head(session))

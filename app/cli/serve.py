@@ -13,7 +13,7 @@ from app.cli.local import DataDir, settings_for
 from app.errors import SetupError
 
 if TYPE_CHECKING:
-    from app.services.models import Models
+    from app.runtime.models import Models
     from app.settings import Settings
 
 Port = Annotated[int, typer.Option(min=0, max=65535)]
@@ -33,11 +33,11 @@ def demo(
     photos: Annotated[Path, typer.Option(help="Where to put photos to try.")] = Path("lintel-demo"),
 ) -> None:
     """Run a throwaway site with generated palms, to try everything without a camera."""
-    from app.services.demo import furnish
+    from app.cli.demo_site import populate
     from app.settings import Settings
 
     def prepare(models: Models) -> None:
-        door_key = furnish(models, photos)
+        door_key = populate(models, photos)
         print(f"All people and palms here are synthetic. Photos to try are in {photos}.")
         print(f"The demo door's key: {door_key}")
 
@@ -64,18 +64,19 @@ def _run(
     from app.api.main import create_api
     from app.cli.logs import log_as_json
     from app.console.pages import add_console
-    from app.services import keys, sessions
-    from app.services.reembedding import open_models
+    from app.services.auth import service as auth
+    from app.services.auth import sessions
+    from app.services.gallery.reembedding import prepare_to_serve
     from app.services.site import open_site
 
     log_as_json(logging.WARNING if prepare else logging.INFO)
-    with listener, open_site(settings) as site, open_models(site) as models:
+    with listener, open_site(settings) as site, prepare_to_serve(site) as models:
         api, given = add_console(create_api(models)), settings.admin_key
-        first = keys.ensure_admin_key(site, given.get_secret_value() if given else None)
+        first = auth.create_first_admin_key(site, given.get_secret_value() if given else None)
         if first and not given:
             print(f"Admin key, shown only now: {first[1]}", flush=True)
         if first:
-            print(f"Sign in, once: {url}/#link={sessions.new_link(site, first[0].id)}")
+            print(f"Sign in, once: {url}/#link={sessions.create_link(site, first[0].id)}")
         if prepare:
             prepare(models)
         models.fork()

@@ -10,9 +10,11 @@ from app.api.fields import Photos
 from app.api.guard import ROLES, CurrentCaller, guarded_router
 from app.api.recognition import Advice, Verification, fields_of, recognised
 from app.biometrics.refusals import UnusablePhoto
-from app.services.budget import TooManyAttempts
-from app.services.callers import Mode, Role
-from app.services.recognition import Attempt, Claim, greet
+from app.services.access.errors import TooManyAttempts
+from app.services.access.schemas import DoorMode
+from app.services.callers import Role
+from app.services.recognition.schemas import Claim, RecognitionRequest
+from app.services.recognition.service import record_heartbeat
 from app.text import Text
 
 router = guarded_router("console", "/console")
@@ -24,7 +26,7 @@ class ReaderForm(Photos):
 
 class Reading(BaseModel):
     door: str
-    mode: Mode
+    mode: DoorMode
     outcome: Verification | None = None
     advice: Advice | None = None
     wait_s: int | None = None
@@ -36,11 +38,11 @@ async def read(
 ) -> Reading:
     """Without a photo, it only says that the door is still there."""
     assert caller.door
-    reading = Reading(door=caller.door.name, mode=Mode(caller.door.mode))
+    reading = Reading(door=caller.door.name, mode=DoorMode(caller.door.mode))
     if not (photos := form.photos(at_least_one=False)):
-        await run_in_threadpool(greet, request.app.state.models.site, caller)
+        await run_in_threadpool(record_heartbeat, request.app.state.models.site, caller)
         return reading
-    attempt = Attempt(photos, Claim(badge=form.badge) if form.badge else None)
+    attempt = RecognitionRequest(photos, Claim(badge=form.badge) if form.badge else None)
     try:
         reading.outcome = Verification.model_validate(fields_of(await recognised(request, attempt)))
     except (UnusablePhoto, TooManyAttempts) as refusal:

@@ -5,9 +5,9 @@ from pydantic import BaseModel
 
 from app.api.fields import Strict
 from app.api.guard import COOKIE, CurrentSite, LimitedRoute, authenticated
-from app.services import sessions
+from app.services.auth import sessions
+from app.services.auth.errors import Unauthenticated
 from app.services.callers import Caller, Role
-from app.services.keys import Unauthenticated
 
 router = APIRouter(prefix="/console/session", route_class=LimitedRoute)
 

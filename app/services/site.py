@@ -1,102 +1,87 @@
-"""One installation: its database, key and settings."""
+"""One installation: its settings, database, encryption key and models."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from secrets import token_bytes
+from contextlib import AbstractContextManager, closing, contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING
 
-from sqlalchemy import URL, Engine, select
-from sqlalchemy.orm import Session, sessionmaker
-
-from app.biometrics.replay import PHOTO_HASH_BYTES
 from app.errors import SetupError
-from app.services.action import Action, Event, Journal
-from app.services.callers import SHELL, Caller, Role
+from app.services.callers import SYSTEM, Caller
+from app.services.transaction import EventTransaction, Transaction
 from app.settings import Settings
-from app.store import database, direct, marks
-from app.store.database import Lock, be_patient, hold
-from app.store.embedded import embedded_postgres
+from app.store import direct
+from app.store import site as site_store
+from app.store.database import Lock, disable_lock_timeout, take_lock
+from app.store.sessions import Engine, Session, Sessions, open_database
 from app.store.site_key import Keyring, Secrets
-from app.store.tables import SiteRow
+
+if TYPE_CHECKING:
+    from app.runtime.models import Models
 
 
 class Site:
     def __init__(self, settings: Settings, engine: Engine) -> None:
         self.settings, self.engine, self.keyring = settings, engine, Keyring(settings)
-        self._snapshots = sessionmaker(
-            engine.execution_options(isolation_level="REPEATABLE READ"), expire_on_commit=False
-        )
-        self._sessions = sessionmaker(engine, expire_on_commit=False)
+        self._sessions = Sessions(engine)
+
+    @cached_property
+    def models(self) -> Models:
+        """Loaded on first use, because that takes seconds and many commands need no model."""
+        from app.runtime.models import Models
+
+        return Models(self.settings, self.engine, self.keyring)
 
     def snapshot(self) -> AbstractContextManager[Session]:
-        """For reading: all its queries see the same moment."""
-        return self._snapshots.begin()  # on a rollback, psycopg would forget its prepared queries
+        """For reading. All its queries see the data of the same moment."""
+        return self._sessions.snapshot()
 
-    def transaction(self) -> AbstractContextManager[Session]:
-        """Commits on leaving, unless something was raised."""
-        return self._sessions.begin()
+    def unlogged_transaction(self) -> AbstractContextManager[Session]:
+        """For housekeeping writes that need no event."""
+        return self._sessions.write()
 
     @contextmanager
-    def action(
-        self, caller: Caller = SHELL, *, gallery: bool = False, long: bool = False
-    ) -> Iterator[Action]:
-        """A change, with its events.
+    def transaction(
+        self, caller: Caller = SYSTEM, *, lock_gallery: bool = False, lock_site_late: bool = False
+    ) -> Iterator[Transaction]:
+        """For a change and its events. It commits when the block ends, unless the block raises.
 
-        One that touches samples, templates or sealed values locks the `gallery` first. Each then
-        takes its turn at once, which rules out deadlocks. A `long` one takes it only when it
-        records, and until then must touch no row that a door's decision does.
+        A change to samples, templates or encrypted values needs `lock_gallery`. The site's row is
+        locked next. That fixed order prevents deadlocks.
+
+        Doors wait while the site's row is locked. So slow work sets `lock_site_late`, which puts
+        that lock off until the first event. Until then it must not write what a decision writes.
         """
-        with self.transaction() as session:
-            if caller is SHELL:
-                be_patient(session)
-            if gallery:
-                hold(session, Lock.GALLERY)
-            action = Action(session, self.keyring, caller)
-            if not long:
-                _ = action.turn
-            yield action
+        with self._sessions.write() as session:
+            if caller is SYSTEM:
+                disable_lock_timeout(session)
+            if lock_gallery:
+                take_lock(session, Lock.GALLERY)
+            transaction = Transaction(session, self.keyring, caller)
+            if not lock_site_late:
+                transaction.lock_site()
+            yield transaction
 
     @contextmanager
-    def journal(self, caller: Caller) -> Iterator[Journal]:
-        """An action without the ORM, which takes its turn at once."""
+    def event_transaction(self, caller: Caller) -> Iterator[EventTransaction]:
+        """A quicker transaction, without the ORM, for the decisions that people wait for."""
         with direct.transaction(self.engine) as connection:
-            journal = Journal(connection, self.keyring, caller)
-            _ = journal.turn
-            yield journal
-
-    def rehearse(self) -> None:
-        """Raise if a decision could not be written now, as on a full disk. Nothing is kept."""
-        with self.action(Caller(Role.DOOR)) as action:
-            marks.add(action.connection, [token_bytes(PHOTO_HASH_BYTES)], None, enrolled=False)
-            action.record(Event.PHOTO_REFUSED, outcome="rehearsal", room="." * 400)
-            action.session.rollback()
+            transaction = EventTransaction(connection, self.keyring, caller)
+            transaction.lock_site()
+            yield transaction
 
     def secrets(self, session: Session) -> Secrets:
-        query = select(SiteRow.key_fingerprint, SiteRow.secrets)
-        if not ((row := session.execute(query).first()) and row.secrets):
+        if not (encrypted := site_store.encrypted_secrets(session)):
             raise SetupError("This database holds no site yet. Run `lintel serve`.")
-        return self.keyring.unlock(row.key_fingerprint, row.secrets)
+        return self.keyring.unlock(*encrypted)
 
-
-@contextmanager
-def open_database(settings: Settings) -> Iterator[Engine]:
-    """The configured Postgres or else the embedded one, migrated."""
-    given = settings.database_url
-    server: AbstractContextManager[str | URL] = (
-        nullcontext(given.get_secret_value()) if given else embedded_postgres(settings.data_dir)
-    )
-    with server as url:
-        engine = database.connect(url)
-        try:
-            database.migrate(engine)
-            yield engine
-        finally:
-            engine.dispose()
+    def close(self) -> None:
+        if "models" in vars(self):
+            self.models.close()
 
 
 @contextmanager
 def open_site(settings: Settings) -> Iterator[Site]:
-    with open_database(settings) as engine:
-        site = Site(settings, engine)
-        with site.transaction() as session:
+    with open_database(settings) as engine, closing(Site(settings, engine)) as site:
+        with site.unlogged_transaction() as session:
             site.keyring.open(session)
         yield site

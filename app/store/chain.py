@@ -21,7 +21,7 @@ _APPEND = """
     UPDATE site SET head_seq = seq, head_mac = mac FROM added"""
 
 
-class Entry(NamedTuple):
+class ChainedEvent(NamedTuple):
     seq: int
     at: datetime
     type: str
@@ -31,22 +31,22 @@ class Entry(NamedTuple):
     person_id: UUID | None
     data: str
 
-    def signed(self, secrets: Secrets, before: bytes) -> bytes:
+    def signature(self, secrets: Secrets, before: bytes) -> bytes:
         at = self.at.astimezone(UTC).isoformat(timespec="microseconds")
         message = json.dumps([before.hex(), self.seq, at, *self[2:]], default=str)
         return hmac.digest(secrets.audit_key(self.seq), message.encode(), "sha256")
 
 
-def append(connection: Driver, secrets: Secrets, entry: Entry, before: bytes) -> bytes:
-    mac = entry.signed(secrets, before)
+def append(connection: Driver, secrets: Secrets, entry: ChainedEvent, before: bytes) -> bytes:
+    mac = entry.signature(secrets, before)
     connection.execute(_APPEND, [*entry, mac])
     return mac
 
 
-def entries(session: Session, limit: int | None = None) -> Iterator[tuple[Entry, bytes]]:
+def entries(session: Session, limit: int | None = None) -> Iterator[tuple[ChainedEvent, bytes]]:
     """The log in order, each event with its stored signature."""
-    query = select(*(getattr(EventRow, name) for name in (*Entry._fields, "mac")))
+    query = select(*(getattr(EventRow, name) for name in (*ChainedEvent._fields, "mac")))
     query = query.order_by(EventRow.seq).limit(limit).execution_options(yield_per=2000)
     with session.execute(query) as rows:
         for *fields, mac in rows:
-            yield Entry(*fields), mac
+            yield ChainedEvent(*fields), mac

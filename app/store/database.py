@@ -64,12 +64,12 @@ def connect(url: str | URL) -> Engine:
     return engine
 
 
-def hold(transaction: Session | Connection, lock: Lock) -> None:
+def take_lock(transaction: Session | Connection, lock: Lock) -> None:
     """Wait for the lock, and keep it until the transaction ends."""
     transaction.execute(_HOLD, {"lock": int(lock)})
 
 
-def be_patient(transaction: Session | Connection) -> None:
+def disable_lock_timeout(transaction: Session | Connection) -> None:
     """For work that nobody is waiting on at a door."""
     transaction.execute(_PATIENCE)
 
@@ -87,8 +87,8 @@ def upgrade(connection: Connection, to: str = "head") -> None:
 def migrate(engine: Engine) -> None:
     try:
         with engine.begin() as connection:
-            be_patient(connection)
-            hold(connection, Lock.SETUP)
+            disable_lock_timeout(connection)
+            take_lock(connection, Lock.SETUP)
             upgrade(connection)
     except exc.DBAPIError as error:
         cause = str(error.orig).splitlines()[0]

@@ -16,7 +16,7 @@ def driver(session: Session) -> Driver:
     return cast(Driver, session.connection().connection.driver_connection)
 
 
-def one_query(engine: Engine, query: str, *values: object) -> list[tuple[Any, ...]]:
+def query_once(engine: Engine, query: str, *values: object) -> list[tuple[Any, ...]]:
     """Outside any transaction, which saves two round trips."""
     with _borrowed(engine) as connection:
         return connection.execute(query, values, binary=True).fetchall()

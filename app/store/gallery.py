@@ -16,6 +16,8 @@ from app.store.vault import Vault
 
 Entry = tuple[UUID, Template]  # a person, and one of their templates
 Owner = tuple[UUID, UUID]  # a sample, and its person
+# The results of `sketches.estimator`, by version, key fingerprint and number of templates used.
+type EstimatorCache = dict[tuple[str, bytes, int], Floats]
 
 EXACT_UP_TO = 10_000  # templates; past that, scanning sketches first is quicker
 
@@ -29,7 +31,7 @@ _PEOPLE = """
 _SAMPLE = """
     SELECT halfvec_send(vector) FROM templates WHERE version = %(version)s
     ORDER BY slot LIMIT %(count)s"""
-_ESTIMATORS: dict[tuple[str, bytes, int], Floats] = {}  # versions and keys seldom change
+_DELETE = "DELETE FROM templates WHERE version = %s AND sample_id = ANY(%s)"
 _COLUMNS = "version, sample_id, person_id, slot, partial, vector, detail"
 
 
@@ -41,7 +43,7 @@ class Gallery:
     vault: Vault
     version: str
     size: int = 0
-    may_sketch: bool = False
+    estimators: EstimatorCache = field(default_factory=dict)
     _scans: dict[bytes, str] = field(default_factory=dict, init=False)
 
     def add(self, owners: Sequence[Owner], templates: Sequence[Template]) -> None:
@@ -53,23 +55,35 @@ class Gallery:
         ):
             copy.set_types(["text", "uuid", "uuid", "int4", "bool", "bytea", "bytea"])
             for slot, (owner, one, vector) in enumerate(rows, first):
-                sealed = self.vault.seal(one.detail, self._place(*owner)) if one.detail else None
+                sealed = (
+                    self.vault.encrypt(one.detail, self._encryption_context(*owner))
+                    if one.detail
+                    else None
+                )
                 copy.write_row(
                     (self.version, *owner, slot, one.partial, halfvec.packed(vector), sealed)
                 )
         self.size += len(owners)
         self._scans.clear()
 
+    def delete(self, sample_ids: Sequence[UUID]) -> None:
+        self.size -= self.connection.execute(_DELETE, [self.version, sample_ids]).rowcount
+
     def nearest(
-        self, vectors: Floats, count: int, matcher: Matcher, *, whole_people: bool
+        self,
+        vectors: Floats,
+        count: int,
+        matcher: Matcher,
+        *,
+        whole_people: bool = False,
+        approximate: bool = False,
     ) -> list[Entry]:
         with stage("shortlist"):
             rotated = self.vault.rotate(vectors)
             values: dict[str, Any] = {
                 f"v{n}": halfvec.Parameter(one) for n, one in enumerate(rotated)
             }
-            sketched = self.may_sketch and self.size > EXACT_UP_TO
-            if sketched := sketched and vectors.shape[1] >= sketches.BITS:
+            if sketched := approximate and self.size > EXACT_UP_TO:
                 values["slots"] = self._likely_slots(rotated)
             query = _nearest(
                 len(vectors), matcher is Matcher.EUCLIDEAN, sketched, whole_people, count
@@ -100,10 +114,10 @@ class Gallery:
 
     def _estimator(self) -> Floats:
         count = min(self.size, sketches.SAMPLE)
-        if (which := (self.version, self.vault.fingerprint, count)) not in _ESTIMATORS:
+        if (which := (self.version, self.vault.fingerprint, count)) not in self.estimators:
             sample = [vector for (vector,) in self._rows(_SAMPLE, count=count)]
-            _ESTIMATORS[which] = sketches.estimator(halfvec.unpacked(sample))
-        return _ESTIMATORS[which]
+            self.estimators[which] = sketches.estimator(halfvec.unpacked(sample))
+        return self.estimators[which]
 
     def _entries(self, query: str, **values: Any) -> list[Entry]:
         rows = self._rows(query, **values)
@@ -120,12 +134,16 @@ class Gallery:
         vectors = self.vault.unrotate(halfvec.unpacked([row[3] for row in rows]))
         return [
             Template(
-                one, self.vault.open(sealed, self._place(sample, who)) if sealed else b"", part
+                one,
+                self.vault.decrypt(sealed, self._encryption_context(sample, who))
+                if sealed
+                else b"",
+                part,
             )
             for (_, sample, part, _, sealed, who), one in zip(rows, vectors, strict=True)
         ]
 
-    def _place(self, sample: UUID | str, person: UUID | str) -> str:
+    def _encryption_context(self, sample: UUID | str, person: UUID | str) -> str:
         return f"{self.version} template {sample} of person {person}"
 
 

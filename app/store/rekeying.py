@@ -6,12 +6,12 @@ from sqlalchemy.orm import Session
 from app.store import recipes, samples
 from app.store.direct import driver
 from app.store.gallery import Gallery
-from app.store.site_key import PLACE
+from app.store.site_key import SECRETS_CONTEXT
 from app.store.tables import PipelineRow, SiteRow, TemplateRow, WebhookRow
 from app.store.vault import Vault
 
 
-def webhook_place(webhook: WebhookRow) -> str:
+def webhook_context(webhook: WebhookRow) -> str:
     return f"secret of webhook {webhook.id}"
 
 
@@ -19,11 +19,11 @@ def rekey_gallery(session: Session, old: Vault, new: Vault) -> int:
     """The long part, which doors do not wait for. Return the number of samples."""
     pipelines, count = session.scalars(select(PipelineRow)).all(), 0
     for row in pipelines:
-        row.fitted = _moved(row.fitted, recipes.place_of(row), old, new)
+        row.fitted = _moved(row.fitted, recipes.encryption_context(row), old, new)
     for page in samples.pages(session):
         ids, count = [sample.id for sample in page], count + len(page)
         for sample in page:
-            sample.region = _moved(sample.region, samples.place_of(sample), old, new)
+            sample.region = _moved(sample.region, samples.encryption_context(sample), old, new)
         kept = [Gallery(driver(session), old, row.version).of_samples(ids) for row in pipelines]
         session.execute(delete(TemplateRow).where(TemplateRow.sample_id.in_(ids)))
         for row, templates in zip(pipelines, kept, strict=True):
@@ -37,12 +37,12 @@ def rekey_gallery(session: Session, old: Vault, new: Vault) -> int:
 def rekey_site(session: Session, old: Vault, new: Vault) -> SiteRow:
     site = session.get_one(SiteRow, 1, populate_existing=True)
     site.key_fingerprint = new.fingerprint
-    site.secrets = _moved(site.secrets or b"", PLACE, old, new)
+    site.secrets = _moved(site.secrets or b"", SECRETS_CONTEXT, old, new)
     for webhook in session.scalars(select(WebhookRow)):
-        webhook.secret = _moved(webhook.secret, webhook_place(webhook), old, new)
+        webhook.secret = _moved(webhook.secret, webhook_context(webhook), old, new)
     session.flush()
     return site
 
 
-def _moved(sealed: bytes, place: str, old: Vault, new: Vault) -> bytes:
-    return new.seal(old.open(sealed, place), place)
+def _moved(sealed: bytes, context: str, old: Vault, new: Vault) -> bytes:
+    return new.encrypt(old.decrypt(sealed, context), context)

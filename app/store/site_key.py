@@ -12,39 +12,39 @@ from sqlalchemy.orm import Session
 
 from app.errors import SetupError
 from app.settings import Settings
-from app.store.database import Lock, be_patient, hold
+from app.store.database import Lock, disable_lock_timeout, take_lock
 from app.store.tables import SiteRow
 from app.store.vault import Vault
 
-PLACE = "site secrets"
+SECRETS_CONTEXT = "site secrets"
 
 
-class Lasting(BaseModel):
+class PersistentSecrets(BaseModel):
     """Secrets that outlive a rotation of the key, because what they signed cannot be redone."""
 
     pepper: str = Field(default_factory=secrets.token_hex)
     # Each key of the audit chain, by the first event that it signs.
     audit: dict[int, str] = Field(default_factory=lambda: {1: secrets.token_hex()})
 
-    def sealed(self, vault: Vault) -> bytes:
-        return vault.seal(self.model_dump_json().encode(), PLACE)
+    def encrypted(self, vault: Vault) -> bytes:
+        return vault.encrypt(self.model_dump_json().encode(), SECRETS_CONTEXT)
 
 
 @dataclass(frozen=True)
 class Secrets:
     vault: Vault
-    lasting: Lasting
+    persistent: PersistentSecrets
 
     @property
     def pepper(self) -> bytes:
-        return self.lasting.pepper.encode()
+        return self.persistent.pepper.encode()
 
     def digest(self, *parts: object) -> str:
         """A keyed hash, which tells a value again without holding it."""
         return hmac.new(self.pepper, "\0".join(map(str, parts)).encode(), "sha256").hexdigest()
 
     def audit_key(self, seq: int) -> bytes:
-        keys = self.lasting.audit
+        keys = self.persistent.audit
         return keys[max((first for first in keys if first <= seq), default=1)].encode()
 
 
@@ -60,14 +60,14 @@ class Keyring:
 
     def open(self, session: Session) -> Secrets:
         """At the start. Make a key only for a database that has never had one."""
-        be_patient(session)
-        hold(session, Lock.SETUP)
+        disable_lock_timeout(session)
+        take_lock(session, Lock.SETUP)
         if not (site := session.get(SiteRow, 1)):
             site = SiteRow(id=1, key_fingerprint=self.first().fingerprint)
             session.add(site)
         vault = self.vault(site.key_fingerprint)
         self.settle(vault)
-        site.secrets = site.secrets or Lasting().sealed(vault)
+        site.secrets = site.secrets or PersistentSecrets().encrypted(vault)
         return self.unlock(site.key_fingerprint, site.secrets)
 
     def first(self, secret: str | None = None) -> Vault:
@@ -79,8 +79,10 @@ class Keyring:
     def unlock(self, fingerprint: bytes, sealed: bytes) -> Secrets:
         if not (known := self._unlocked.get(sealed)):
             vault = self.vault(fingerprint)
-            lasting = Lasting.model_validate_json(vault.open(sealed, PLACE))
-            known = self._unlocked[sealed] = Secrets(vault, lasting)
+            persistent = PersistentSecrets.model_validate_json(
+                vault.decrypt(sealed, SECRETS_CONTEXT)
+            )
+            known = self._unlocked[sealed] = Secrets(vault, persistent)
         return known
 
     def vault(self, fingerprint: bytes) -> Vault:

@@ -132,6 +132,7 @@ class PipelineRow(Base):
     active: Mapped[bool]
     method: Mapped[str]
     family: Mapped[str]
+    scoring_digest: Mapped[str] = mapped_column(server_default="")  # `calibration` is for this
     weights: Mapped[bytes] = mapped_column(deferred=True)  # safetensors
     fitted: Mapped[bytes] = mapped_column(deferred=True)  # safetensors, encrypted
     calibration: Mapped[dict[str, Any] | None] = mapped_column(Json)
@@ -140,6 +141,10 @@ class PipelineRow(Base):
     size: Mapped[int] = mapped_column(server_default="0")
     generation: Mapped[int] = mapped_column(BigInteger, server_default="0")
     created_at: Mapped[Now]
+
+    @property
+    def scoring_version(self) -> str:
+        return f"{self.version}/{self.scoring_digest}"
 
 
 Version = Annotated[
@@ -258,7 +263,7 @@ class WebhookRow(Base):
     created_at: Mapped[Now]
 
 
-class MarkRow(Base):
+class PhotoHashRow(Base):
     """What tells a copy of a photo that was seen before. No picture can be made from it."""
 
     __tablename__ = "marks"

@@ -29,17 +29,19 @@ class Vault:
         self._cipher = AESGCM(derive("encryption"))
         self._rotation_seed = derive("rotation")
 
-    def seal(self, plain: bytes, place: str) -> bytes:
-        """The result opens only for the same `place`, so it cannot be moved to another row."""
+    def encrypt(self, plain: bytes, context: str) -> bytes:
+        """The result opens only for the same `context`, so it cannot be moved to another row."""
         nonce = os.urandom(NONCE_BYTES)
-        return FORMAT + nonce + self._cipher.encrypt(nonce, plain, FORMAT + place.encode())
+        return FORMAT + nonce + self._cipher.encrypt(nonce, plain, FORMAT + context.encode())
 
-    def open(self, sealed: bytes, place: str) -> bytes:
+    def decrypt(self, sealed: bytes, context: str) -> bytes:
         nonce, rest = sealed[1 : 1 + NONCE_BYTES], sealed[1 + NONCE_BYTES :]
         try:
-            return self._cipher.decrypt(nonce, rest, sealed[:1] + place.encode())
+            return self._cipher.decrypt(nonce, rest, sealed[:1] + context.encode())
         except (InvalidTag, ValueError) as error:
-            raise SetupError(f"The stored {place} was altered. Restore it, or erase it.") from error
+            raise SetupError(
+                f"The stored {context} was altered. Restore it, or erase it."
+            ) from error
 
     def rotate(self, vectors: Floats) -> Floats:
         """An orthogonal map of the last axis: it keeps every angle and distance."""

@@ -1,4 +1,4 @@
-"""Format 3: Procrastinate 3.12's queue, a visitor's retention, and which samples have marks."""
+"""Format 3: Procrastinate 3.12's queue, and columns for retention, scoring versions and replays."""
 
 from importlib.resources import files
 from typing import Any
@@ -10,6 +10,7 @@ down_revision = "2"
 
 COLUMNS = """
 ALTER TABLE people ADD retained_from timestamptz;
+ALTER TABLE pipelines ADD scoring_digest text NOT NULL DEFAULT '';
 ALTER TABLE samples ADD has_mark boolean NOT NULL DEFAULT true;
 -- Format 2 stores a sample and its photo's mark in one transaction, so their times are equal.
 UPDATE samples SET has_mark = false WHERE NOT EXISTS (

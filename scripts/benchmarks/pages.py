@@ -46,7 +46,7 @@ def pages() -> None:
         page.wait_for_selector("nav")
         times = []
         for people, events in ((10, 20), (100_000, 1_000_000)):
-            with site.transaction() as session:
+            with site.unlogged_transaction() as session:
                 for statement in GROW.format(people=people, events=events).split(";"):
                     session.execute(text(statement.replace(":", r"\:")))
             person = next(admin.people())["id"]

@@ -16,11 +16,11 @@ from app.biometrics.region import Modality
 from app.biometrics.template import Template, stack
 from app.evaluation.extraction import Extractor
 from app.evaluation.protocol import Shot, read_protocol
-from app.services.models import states
 from app.services.site import Site, open_site
 from app.settings import CACHE_DIR, Settings
 from app.store.direct import driver
 from app.store.gallery import Gallery
+from app.store.recipes import gallery_states
 from scripts.benchmarks.load import timed, upload
 from scripts.command import server
 
@@ -107,19 +107,19 @@ def _add(
     site: Site, modality: Modality, size: int, people: list[UUID], templates: list[Template]
 ) -> int:
     samples = [UUID(int=size + number) for number in range(len(people))]
-    with site.action(gallery=True) as action:
+    with site.transaction(lock_gallery=True) as transaction:
         values = {"people": people, "samples": samples, "modality": modality.value}
         for statement in (_PEOPLE, _SAMPLES):
-            action.session.execute(text(statement), values)
-        version = states(action.connection)[modality].version
-        gallery = Gallery(action.connection, action.turn.secrets.vault, version)
+            transaction.session.execute(text(statement), values)
+        version = gallery_states(transaction.connection)[modality].version
+        gallery = Gallery(transaction.connection, transaction.turn.secrets.vault, version)
         gallery.add(list(zip(samples, people, strict=True)), templates)
     return size + len(people)
 
 
 def _finds(site: Site, modality: Modality, probe: Template, owner: UUID) -> bool:
     with site.snapshot() as session:
-        state, vault = states(driver(session))[modality], site.secrets(session).vault
+        state, vault = gallery_states(driver(session))[modality], site.secrets(session).vault
         gallery = Gallery(driver(session), vault, state.version, state.size, may_sketch=True)
         return owner in dict(
             gallery.nearest(

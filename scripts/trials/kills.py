@@ -26,11 +26,13 @@ from sqlalchemy import URL, text
 from app.biometrics.region import Modality
 from app.cli.main import main as lintel
 from app.evaluation.synthetic import palm
-from app.services import audit
-from app.services.callers import SHELL
-from app.services.models import Models, Photo
-from app.services.recognition import Attempt, recognise
-from app.services.reembedding import open_models
+from app.runtime.models import Models
+from app.runtime.photos import Photo
+from app.services.audit.integrity import verify_log
+from app.services.callers import SYSTEM
+from app.services.gallery.reembedding import prepare_to_serve
+from app.services.recognition.schemas import RecognitionRequest
+from app.services.recognition.service import recognise
 from app.services.site import open_site
 from app.settings import Settings
 from app.store import samples
@@ -156,10 +158,10 @@ class Trial:
             assert all(
                 samples.jpeg_of(vault, one) for page in samples.pages(session) for one in page
             )
-        assert audit.verify(self.site).intact
+        assert verify_log(self.site).intact
         Image.fromarray(palm(1, 9)).save(file := self.folder / "probe.png")
-        attempt = Attempt([Photo(Modality.PALM, file.read_bytes(), cropped=True)])
-        person = recognise(self.models, SHELL, attempt).person
+        attempt = RecognitionRequest([Photo(Modality.PALM, file.read_bytes(), cropped=True)])
+        person = recognise(self.models, SYSTEM, attempt).person
         assert person
         assert person.external_id == "p1"
 
@@ -169,7 +171,7 @@ def main(each: int = 20) -> dict[str, int]:
         tempfile.TemporaryDirectory() as scratch,
         embedded_postgres(folder := Path(scratch)) as url,
         open_site(Settings(data_dir=folder)) as site,
-        open_models(site) as models,
+        prepare_to_serve(site) as models,
     ):
         trial, killed = Trial(folder, url, models), {}
         assert trial.importing(finish=True)

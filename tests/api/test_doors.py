@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from app.biometrics.image import decode
-from app.services.access import Hours
+from app.services.access.schemas import Hours
 from tests.client import problem
 from tests.photos import encode, face, hand, palm
 

@@ -9,7 +9,6 @@ from threading import Thread
 import pytest
 from standardwebhooks import Webhook
 
-from app.services import audit
 from tests.client import KEY, eventually, problem
 from tests.photos import palm
 
@@ -58,8 +57,8 @@ def test_an_end_that_was_cut_off_neatly_is_found_with_a_saved_head(logged):
 
 def test_the_chain_survives_retention_which_stops_at_damage(logged):
     def prune():
-        with logged.site.action() as action:
-            return audit.prune(action, datetime.now(UTC) + timedelta(1))
+        with logged.site.transaction() as transaction:
+            return audit.prune(transaction, datetime.now(UTC) + timedelta(1))
 
     head = logged.ok("GET", "audit")["head"]
     assert [prune(), prune()] == [8, 1]

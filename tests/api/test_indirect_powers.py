@@ -2,7 +2,7 @@
 
 import pytest
 
-from app.services.privacy import apply_retention
+from app.services.operations.retention import apply_retention
 from tests.client import problem
 from tests.photos import encode, palm
 

@@ -3,7 +3,7 @@ import subprocess
 from datetime import UTC, datetime, timedelta
 
 from app.biometrics.image import decode
-from app.services.privacy import apply_retention
+from app.services.operations.retention import apply_retention
 from app.store.postgres_binaries import find_binaries
 from tests.client import eventually, problem
 from tests.photos import palm

@@ -7,7 +7,7 @@ import cv2
 import psycopg
 import pytest
 
-from app.services import backups
+from app.services.operations import backups
 from app.store import archive
 from app.store.tables import Base
 from scripts.formats import DUMPS, load_dump

@@ -4,11 +4,13 @@ import pytest
 
 from app.biometrics.region import Modality
 from app.errors import LintelError
-from app.services import backups, calibrating
-from app.services.callers import SHELL
-from app.services.site import Site, open_database
+from app.services.callers import SYSTEM
+from app.services.gallery import calibration as site_calibration
+from app.services.operations import backups
+from app.services.site import Site
 from app.settings import Settings
 from app.store import rekeying
+from app.store.sessions import open_database
 from tests.photos import face, palm
 from tests.scores import plain
 
@@ -40,7 +42,7 @@ def test_restoring_over_a_site_brings_back_what_was_lost_but_not_what_was_taken_
         client.ok("PATCH", f"people/{ids[5]}", groups=[])
         client.ok("PATCH", f"doors/{open_id}", everyone=False)
         client.ok("DELETE", f"keys/{auditor['id']}")
-        backups.rotate_key(client.site)
+        backups.rotate_encryption_key(client.site)
         head = client.ok("GET", "audit")["head"]
 
         with pytest.raises(LintelError, match="--replace"):
@@ -104,7 +106,7 @@ def test_doors_work_during_a_rotation_and_the_old_key_is_useless_after(
         client.enrol("e1", palm=[palm(1)], cropped=True)
         door = other.holding(client.door(everyone=True)[1].key)
         old, before = (tmp_path / "encryption.key").read_text(), client.sql("TABLE sketches")
-        backups.rotate_key(client.site)
+        backups.rotate_encryption_key(client.site)
         assert client.sql("TABLE sketches") != before
         assert [*during, door.access(palm=[palm(1, 2)])] == ["allowed", "allowed"]
         assert door.access(palm=[palm(1, 1)]) == "replayed_photo"
@@ -117,9 +119,9 @@ def test_a_key_from_the_environment_is_rotated_to_the_next_one_there(start):
     with start(encryption_key="a" * 32) as client:
         client.enrol("e1", palm=[palm(1)], cropped=True)
         with pytest.raises(LintelError, match="LINTEL_NEXT_ENCRYPTION_KEY"):
-            backups.rotate_key(client.site)
+            backups.rotate_encryption_key(client.site)
     with start(encryption_key="a" * 32, next_encryption_key="b" * 32) as client:
-        backups.rotate_key(client.site)
+        backups.rotate_encryption_key(client.site)
     with start(encryption_key="b" * 32) as client:
         assert client.who(palm=[palm(1, 1)], cropped=True) == "e1"
 
@@ -131,6 +133,8 @@ def test_restoring_over_a_site_keeps_a_calibration_that_was_tightened_since(star
         assert client.who(palm=[palm(1, 1)], cropped=True) == "e1"
         version = client.pipeline(Modality.PALM).recipe.version
         strict = plain([0.97 + step / 1000 for step in range(24)])
-        calibrating.apply(client.models, SHELL, calibrating.Fit(version, 100, strict, False))
+        site_calibration.apply_calibration(
+            client.models, SYSTEM, calibrating.Fit(version, 100, strict, False)
+        )
         restore_into(start.url, tmp_path, tmp_path / "backup", replace=True)
         assert client.who(palm=[palm(1, 1)], cropped=True) == "no_match"

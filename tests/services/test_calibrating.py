@@ -14,8 +14,10 @@ from app.biometrics.recipe import shipped_recipe
 from app.biometrics.region import Modality
 from app.errors import SetupError
 from app.evaluation import plots
-from app.services import backups, calibrating, reembedding
-from app.services.callers import SHELL
+from app.services.callers import SYSTEM
+from app.services.gallery import calibration as site_calibration
+from app.services.gallery import reembedding
+from app.services.operations import backups
 from app.settings import Settings
 from tests.client import problem
 from tests.photos import encode, face, hand, palm, retake, strip
@@ -43,15 +45,17 @@ def test_a_site_calibration_only_tightens_unless_asked_and_outlives_a_new_versio
         return alone(client.pipeline(Modality.PALM).calibration, np.linspace(0, 0.6, 30))
 
     def calibrate(loosen):
-        study = calibrating.study(client.models, Modality.PALM, loosen=loosen)
-        calibrating.apply(client.models, SHELL, study.fit)
+        study = site_calibration.preview_calibration(client.models, Modality.PALM, loosen=loosen)
+        site_calibration.apply_calibration(client.models, SYSTEM, study.fit)
         return study
 
     with start() as client:
         for number in range(46):
             client.enrol(f"e{number}", palm=[palm(number), palm(number, 1)], cropped=True)
-        assert calibrating.study(client.models, Modality.PALM, loosen=True) is None
-        monkeypatch.setattr(calibrating, "MIN_PEOPLE", 46)
+        assert (
+            site_calibration.preview_calibration(client.models, Modality.PALM, loosen=True) is None
+        )
+        monkeypatch.setattr(site_calibration, "MIN_PEOPLE", 46)
         backups.back_up(client.site, tmp_path / "backup")
         shipped, study = rates(), calibrate(loosen=False)
         assert (rates() >= 0.99 * shipped).all()
@@ -69,13 +73,13 @@ def test_a_site_calibration_only_tightens_unless_asked_and_outlives_a_new_versio
         backups.restore(client.site, tmp_path / "backup", None, replace=True)
         reembedding.reembed_now(client.models, Modality.PALM, lambda _: None)
         assert client.ok("GET", "site")["pipelines"][0]["calibration_id"]
-        calibrating.reset(client.models, SHELL, Modality.PALM)
+        site_calibration.reset_calibration(client.models, SYSTEM, Modality.PALM)
         np.testing.assert_array_equal(rates(), shipped)
 
 
 def test_a_site_can_work_without_any_of_our_weights(start, embedder, monkeypatch, tmp_path):
     monkeypatch.setattr(weights, "FOLDER", tmp_path / "none")
-    monkeypatch.setattr(calibrating, "MIN_PEOPLE", 46)
+    monkeypatch.setattr(site_calibration, "MIN_PEOPLE", 46)
     with pytest.raises(SetupError, match="LINTEL_PERIOCULAR_MODEL"), start(research_weights=False):
         pass
     with start(research_weights=False, periocular_model=str(embedder.parent)) as client:
@@ -89,8 +93,10 @@ def test_a_site_can_work_without_any_of_our_weights(start, embedder, monkeypatch
                 0.4 + 0.6 * retake(palm(number), [0]).repeat(4, 0).repeat(4, 1) / 170
             )
             client.enrol(f"e{number}", periocular=[marked.clip(0, 255).astype(np.uint8)])
-        study = calibrating.study(client.models, Modality.PERIOCULAR, loosen=False)
-        calibrating.apply(client.models, SHELL, study.fit)
+        study = site_calibration.preview_calibration(
+            client.models, Modality.PERIOCULAR, loosen=False
+        )
+        site_calibration.apply_calibration(client.models, SYSTEM, study.fit)
         assert client.who(periocular=[face(0)]) == "e0"
         assert client.who(periocular=[face(1)]) != "e0"
 

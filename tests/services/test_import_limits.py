@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.errors import LintelError
-from app.services.importing import plans
+from app.services.people.importing import plans
 
 ZONE = "Europe/Paris"
 

@@ -4,9 +4,9 @@ from datetime import UTC, datetime
 import pytest
 
 from app.errors import LintelError, NotFound
-from app.services.callers import SHELL
-from app.services.importing import plans
-from app.services.importing.importer import Importer
+from app.services.callers import SYSTEM
+from app.services.people.importing import plans
+from app.services.people.importing.importer import Importer
 from tests.client import problem
 from tests.photos import encode, palm
 
@@ -108,7 +108,7 @@ def run(client, table=TABLE, dry_run=False):
             raise NotFound("photo_not_found", "Missing.")
         return photo if isinstance(photo, bytes) else encode(photo)
 
-    importer = Importer(client.models, SHELL, cropped=True, dry_run=dry_run)
+    importer = Importer(client.models, SYSTEM, cropped=True, dry_run=dry_run)
     results = importer.run(plans.from_table(table, CHOICES).entries, read)
     return [(one.person, one.samples_added, *(r.code for r in one.refusals)) for one in results]
 

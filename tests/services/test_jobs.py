@@ -1,11 +1,11 @@
 import asyncio
 
-from app.services import jobs
+from app.services.operations.jobs import background_jobs
 
 
 def test_the_worker_stops_wherever_in_its_start_it_is_told_to(client):
     async def start_and_stop(after_s):
-        async with jobs.working(client.models):
+        async with background_jobs(client.models):
             await asyncio.sleep(after_s)
 
     async def at_many_moments():

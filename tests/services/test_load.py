@@ -10,8 +10,8 @@ import torch
 from app.api import bodies
 from app.biometrics.batching import Batcher
 from app.biometrics.region import Modality
-from app.services import backups
-from app.services.cores import Cores, Urgency
+from app.runtime.photo_queue import PhotoQueue, Priority
+from app.services.operations import backups
 from app.store import gallery, sketches
 from app.store.direct import snapshot
 from tests.client import eventually, problem
@@ -19,22 +19,22 @@ from tests.photos import encode, palm
 
 
 def test_doors_overtake_other_work_in_the_queue():
-    cores, order = Cores(1, 8), []
+    cores, order = PhotoQueue(1, 8), []
 
-    def work(urgency):
-        with cores.one(urgency):
-            order.append(urgency)
+    def work(priority):
+        with cores.slot(priority):
+            order.append(priority)
 
-    with ThreadPoolExecutor(3) as pool, cores.one(Urgency.DOOR):
-        for count, urgency in enumerate(sorted(Urgency, reverse=True), 1):
-            pool.submit(work, urgency)
+    with ThreadPoolExecutor(3) as pool, cores.slot(Priority.DOOR):
+        for count, priority in enumerate(sorted(Priority, reverse=True), 1):
+            pool.submit(work, priority)
             eventually(lambda count=count: cores.waiting == count)
-    assert order == sorted(Urgency)
+    assert order == sorted(Priority)
 
 
 def test_a_full_queue_is_a_503_that_says_when_to_retry(start):
     with start(workers=1, queue_per_worker=0) as client:
-        with client.models.cores.one(Urgency.DOOR):
+        with client.models.queue.slot(Priority.DOOR):
             refused = client.send("/v1/identify", palm=[palm(1)], cropped=True)
             assert client.http.get("/readyz").is_success
         assert (*problem(refused), refused.headers["retry-after"]) == (503, "overloaded", "1")

@@ -1,7 +1,8 @@
 import pytest
 
 from app.biometrics.region import Modality
-from app.services import reembedding
+from app.services.gallery import reembedding
+from app.services.gallery.versions import update_versions
 from app.store import samples
 from tests.client import eventually
 from tests.photos import palm
@@ -24,9 +25,9 @@ def test_doors_use_the_old_version_until_the_new_one_is_whole(start, monkeypatch
         ids = [client.enrol(f"e{n}", palm=[palm(n)], cropped=True) for n in range(6)]
         old = versions(client)[True][0]
         client.site.settings.palm_method = FREE
-        reembedding.prepare(client.models, Modality.PALM)
+        update_versions(client.models, Modality.PALM)
         with pytest.raises(KeyboardInterrupt):
-            reembedding.advance(client.models, Modality.PALM, progress=interrupt)
+            reembedding.fill_pending(client.models, Modality.PALM, progress=interrupt)
         assert (versions(client)[True], versions(client)[False][1]) == ((old, 6), 2)
         assert client.who(palm=[palm(5, 1)], cropped=True) == "e5"
         client.enrol("e6", palm=[palm(6)], cropped=True)

@@ -36,14 +36,14 @@ def test_a_transaction_that_fails_says_so_keeps_nothing_and_spoils_no_other(engi
         attempt()
     with engine.connect() as next_user:
         next_user.exec_driver_sql("INSERT INTO numbers VALUES (3)")  # and never committed
-    assert direct.one_query(engine, "TABLE numbers") == [(1,)]
+    assert direct.query_once(engine, "TABLE numbers") == [(1,)]
 
 
 def test_a_snapshot_sees_one_moment_and_its_queries_stay_prepared(engine):
     for count in range(1, 9):
         with direct.snapshot(engine) as connection:
             before = connection.execute("SELECT count(*) FROM numbers").fetchone()
-            direct.one_query(engine, "INSERT INTO numbers VALUES (%s) RETURNING n", count + 1)
+            direct.query_once(engine, "INSERT INTO numbers VALUES (%s) RETURNING n", count + 1)
             assert before == connection.execute("SELECT max(n) FROM numbers").fetchone() == (count,)
-    prepared = direct.one_query(engine, "SELECT statement FROM pg_prepared_statements")
+    prepared = direct.query_once(engine, "SELECT statement FROM pg_prepared_statements")
     assert ("SELECT max(n) FROM numbers",) in prepared

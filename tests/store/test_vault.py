@@ -11,15 +11,15 @@ VAULT, OTHER = Vault("one site's secret"), Vault("another site's secret")
 
 @given(st.binary(max_size=200), st.integers(0, 28))
 def test_a_sealed_value_opens_only_whole_in_its_place_with_its_key(plain, position):
-    sealed = VAULT.seal(plain, "here")
+    sealed = VAULT.encrypt(plain, "here")
     assert VAULT.open(sealed, "here") == plain
-    assert VAULT.seal(plain, "here") != sealed
+    assert VAULT.encrypt(plain, "here") != sealed
     altered = bytearray(sealed)
     altered[position] ^= 1
     attempts = [(VAULT, sealed, "there"), (OTHER, sealed, "here"), (VAULT, bytes(altered), "here")]
     for vault, value, place in attempts:
         with pytest.raises(SetupError):
-            vault.open(value, place)
+            vault.decrypt(value, place)
 
 
 @given(st.integers(2, 3000))

@@ -15,7 +15,10 @@ Numbers = NDArray[np.float64]
 
 
 def fisher_z(scores: ArrayLike) -> Numbers:
-    return np.arctanh(np.maximum(np.minimum(np.asarray(scores, np.float64), 0.9999), -0.9999))
+    limited: Numbers = np.array(scores, np.float64)
+    np.minimum(limited, 0.9999, out=limited)
+    np.maximum(limited, -0.9999, out=limited)
+    return np.asarray(np.arctanh(limited))
 
 
 def cohort_normalised(
@@ -32,9 +35,11 @@ def cohort_normalised(
         return result
     for kind in np.bincount(kinds.ravel()).nonzero()[0]:
         members = present & (kinds == kind)
-        best = best_per_person(np.where(members, z, -10), labels)
-        top = np.sort(best)[:, -COHORT.size - 1 :]
-        others = (top.sum(1, keepdims=True) - np.maximum(best, top[:, :1]))[:, labels] / COHORT.size
+        best: Numbers = best_per_person(np.where(members, z, -10), labels)
+        top: Numbers = np.sort(best)[:, -COHORT.size - 1 :]
+        own: Numbers = np.maximum(best, top[:, :1])  # left out of the cohort, or else the sixth is
+        sums: Numbers = top.sum(1, keepdims=True) - own
+        others: Numbers = sums[:, labels] / COHORT.size
         count = templates * members.sum(1, keepdims=True) / present.sum(1, keepdims=True)
         places = np.arange(1, COHORT.size + 1) / (np.maximum(count, COHORT.min_people) + 1)
         expected = -ndtri(places).mean(1, keepdims=True)

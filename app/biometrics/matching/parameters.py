@@ -37,7 +37,6 @@ class DecisionParameters:
 
 @dataclass(frozen=True)
 class SiteCalibrationParameters:
-    min_people: int = 100  # 4,950 pairs, which can show a rate of 2 in 1,000
     max_people: int = 1000
     samples_per_person: int = 3
     references_per_person: int = 3  # of those samples, the ones that strangers are compared with

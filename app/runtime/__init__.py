@@ -1,0 +1,1 @@
+"""What a server process holds: the loaded models, the worker processes and their queue."""

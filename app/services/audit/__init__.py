@@ -1,0 +1,1 @@
+"""The event log: reading it, verifying it, summing it up, and sending it to webhooks."""

@@ -1,0 +1,17 @@
+"""The errors of the auth feature."""
+
+from app.errors import Conflict, LintelError, NotFound
+
+
+class Unauthenticated(LintelError):
+    status = 401
+
+
+class KeyNotFound(NotFound):
+    def __init__(self) -> None:
+        super().__init__("key_not_found", "There is no key with that id, or it is revoked.")
+
+
+class LastAdminKey(Conflict):
+    def __init__(self) -> None:
+        super().__init__("last_admin_key", "That is the only admin key. Rotate it instead.")

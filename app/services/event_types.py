@@ -1,0 +1,36 @@
+"""The types of event in the log. Webhooks subscribe to them by these names."""
+
+from enum import StrEnum
+
+
+class EventType(StrEnum):
+    ACCESS_GRANTED = "access.granted"
+    ACCESS_DENIED = "access.denied"
+    RECOGNITION_DECIDED = "recognition.decided"  # for a key that is not a door's
+    PHOTO_REFUSED = "photo.refused"
+    PERSON_CREATED = "person.created"
+    PERSON_CHANGED = "person.changed"
+    PERSON_EXPORTED = "person.exported"
+    PERSON_ERASED = "person.erased"
+    CONSENT_GIVEN = "consent.given"
+    CONSENT_WITHDRAWN = "consent.withdrawn"
+    SAMPLES_ADDED = "samples.added"
+    SAMPLE_ERASED = "sample.erased"
+    DOOR_CREATED = "door.created"
+    DOOR_CHANGED = "door.changed"
+    DOOR_DELETED = "door.deleted"
+    GROUP_CREATED = "group.created"
+    GROUP_CHANGED = "group.changed"
+    GROUP_DELETED = "group.deleted"
+    KEY_CREATED = "key.created"
+    KEY_REVOKED = "key.revoked"
+    KEY_SIGNED_IN = "key.signed_in"
+    WEBHOOK_CREATED = "webhook.created"
+    WEBHOOK_DELETED = "webhook.deleted"
+    PIPELINE_SWITCHED = "pipeline.switched"
+    CALIBRATION_CHANGED = "calibration.changed"
+    SITE_CHANGED = "site.changed"
+    SITE_BACKED_UP = "site.backed_up"
+    SITE_RESTORED = "site.restored"
+    SITE_REKEYED = "site.rekeyed"
+    EVENTS_PRUNED = "events.pruned"

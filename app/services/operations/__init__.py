@@ -1,0 +1,1 @@
+"""Running a site: its settings, health, backups, retention and background jobs."""

@@ -1,0 +1,1 @@
+"""People: their records, consent and erasure, and importing them in bulk."""

@@ -1,0 +1,1 @@
+"""Identifying somebody among everybody, and verifying a claimed identity."""

@@ -1,0 +1,60 @@
+"""The values that pass between the stages of recognition."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+from app.biometrics.matching.decision import Decision
+from app.biometrics.matching.matchers import Matcher
+from app.biometrics.matching.ranking import Candidate
+from app.runtime.photos import LocatedPhoto, Photo
+from app.services.access.schemas import AccessReason
+from app.store.people import PersonStatus
+
+
+@dataclass(frozen=True)
+class Claim:
+    """Who somebody says they are. Exactly one field is set."""
+
+    person_id: UUID | None = None
+    external_id: str | None = None
+    badge: str | None = None
+
+
+@dataclass(frozen=True)
+class RecognitionRequest:
+    """With a claim it is a verification. Without one it is an identification."""
+
+    photos: Sequence[Photo]
+    claim: Claim | None = None
+    matcher: Matcher = Matcher.COSINE
+    top_k: int = 1
+
+
+@dataclass(frozen=True)
+class BiometricResult:
+    """What the photos show, before anybody's status or any door's rules are considered."""
+
+    photos: list[LocatedPhoto]
+    decision: Decision
+    matched_id: UUID | None
+    claimed_id: UUID | None  # None also for a claim to be somebody unknown
+    ranking: list[Candidate[UUID]]
+    copies_stored_region: bool  # see `replays.copies_stored_region`
+
+
+@dataclass(frozen=True)
+class Authorisation:
+    decision: Decision  # a match becomes NO_MATCH if the person is suspended or the photo a replay
+    person: PersonStatus | None  # only if the decision is MATCH
+    reason: AccessReason | None  # only at a door
+
+
+@dataclass(frozen=True)
+class RecognitionResult:
+    decision: Decision
+    person: PersonStatus | None
+    reason: AccessReason | None  # only at a door
+    candidates: list[tuple[PersonStatus, Candidate[UUID]]]
+    risk_level: float
+    photos: list[LocatedPhoto]
