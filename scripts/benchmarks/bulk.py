@@ -34,7 +34,7 @@ def bulk(people: Path, modality: Modality, count: int = 1000) -> None:
 
         for name in ("clean", "killed"):
             site = Path(scratch, name)
-            command = ["import", str(source), "--consent=none", f"--modality={modality}"]
+            command = ["import", str(source), "--consent=written", f"--modality={modality}"]
             command += ["--json", f"--data-dir={site}"]
             with server(site, log=log) as running, running.connect() as admin:
                 if name == "killed":

@@ -118,7 +118,7 @@ class Trial:
         for number in itertools.islice(self.numbers, 4):
             self.photo(number, 0)
         process = self.start(
-            "import", self.folder / "people", "--consent=none", "--modality=palm", "--cropped"
+            "import", self.folder / "people", "--consent=written", "--modality=palm", "--cropped"
         )
         if finish:
             process.join()
