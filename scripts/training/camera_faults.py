@@ -113,7 +113,7 @@ def outlines(rng: Generator) -> Fault:
             smooth = cv2.bilateralFilter(smooth, min(size, 7), tolerance, size)
         flat = smooth / np.float32(255)
         soft = blurred(flat.mean(2), sigma_px)
-        edges = 4 * (blurred(soft, 2) - soft).clip(0)
+        edges: np.ndarray = 4 * (blurred(soft, 2) - soft).clip(0)
         if is_gradient:
             edges = np.hypot(cv2.Sobel(soft, -1, 1, 0), cv2.Sobel(soft, -1, 0, 1))
         return np.asarray(flat + (ink - flat) * (gain * edges[..., None]).clip(0, 1) ** power)

@@ -20,7 +20,11 @@ SPREAD, WIDENING, LEAST_LIFT = 0.14, 0.15, -0.05
 
 
 def fisher(scores: ArrayLike) -> Numbers:
-    return np.arctanh(np.maximum(np.minimum(np.asarray(scores, np.float64), 0.9999), -0.9999))
+    # In steps, because mypy takes minutes over these calls when they are nested.
+    limited: Numbers = np.array(scores, np.float64)
+    np.minimum(limited, 0.9999, out=limited)
+    np.maximum(limited, -0.9999, out=limited)
+    return np.asarray(np.arctanh(limited))
 
 
 def normalised(scores: ArrayLike, kinds: ArrayLike, labels: Labels, templates: int) -> Numbers:
