@@ -8,6 +8,7 @@ from app.biometrics.palm.locate import locate_palm
 from app.biometrics.periocular.corners import CornerFinder, CornerNetwork
 from app.biometrics.periocular.face import FaceFinder
 from app.biometrics.periocular.locate import locate_eyes
+from app.biometrics.periocular.orientation import OrientationJudge, OrientationNetwork
 from app.biometrics.refusals import UnusablePhoto
 from app.biometrics.region import Modality, Region
 from app.settings import Settings
@@ -20,11 +21,14 @@ class Locator:
 
     def __init__(self, settings: Settings) -> None:
         self._hands = HandFinder(settings.model_dir)
-        self._faces = FaceFinder(settings.model_dir)
+        orientation: OrientationJudge | None = None
         self._corners: CornerFinder | None = None
         if settings.research_weights:
-            shipped = weights.shipped(["eye_corners"])
+            shipped = weights.shipped(["eye_corners", "eye_orientation"])
             self._corners = CornerFinder(weights.loaded(CornerNetwork(), shipped, "eye_corners"))
+            network = weights.loaded(OrientationNetwork(), shipped, "eye_orientation")
+            orientation = OrientationJudge(network)
+        self._faces = FaceFinder(settings.model_dir, orientation)
 
     def __call__(self, image: Pixels, modality: Modality, *, cropped: bool) -> Region:
         if min(image.shape[:2]) < MIN_SIDE_PX:

@@ -84,7 +84,7 @@ def score(extractor: Extractor, run: Run) -> Scores:
 
     def spread(block: Floats) -> Floats:
         full = np.full((len(truth), len(columns)), -np.inf, np.float32)
-        full[np.ix_(np.asarray(usable), np.asarray(present))] = block
+        full[np.flatnonzero(usable)[:, None], present] = block
         return full
 
     scores = ranking = spread(np.stack(rows))

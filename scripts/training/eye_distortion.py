@@ -67,7 +67,8 @@ def group_of(crops: list[Crop], number: int) -> list[Region]:
         if one_eye:
             corners[2:] = np.nan
         if fault:
-            pixels = np.asarray(cv2.convertScaleAbs(fault(pixels / np.float32(255)), alpha=255))
+            faulty = fault(np.divide(pixels, 255, dtype=np.float32))
+            pixels = cv2.convertScaleAbs(faulty, alpha=255).astype(np.uint8)
         bands.append(cut_band(pixels, Eyes(corners, SPACING_PX)))
     return bands
 

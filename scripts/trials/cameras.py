@@ -5,10 +5,12 @@ python -m scripts.trials.cameras SETS/london
 The changes are made here, by other code than the faults that the distortion test was fitted on.
 """
 
+import re
 from collections.abc import Callable
 from functools import partial
 from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -30,7 +32,7 @@ def turned(photo: Image.Image, degrees: int) -> Image.Image:
     return photo.rotate(degrees, Image.Resampling.BICUBIC, expand=True, fillcolor=(128, 128, 128))
 
 
-def by_pixel(change: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]) -> Change:
+def by_pixel(change: Callable[[Any, Any, Any], Any]) -> Change:
     """`change` takes the levels, and each pixel's x and y."""
 
     def changed(photo: Image.Image) -> Image.Image:
@@ -41,11 +43,11 @@ def by_pixel(change: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray])
     return changed
 
 
-def by_opencv(change: Callable[[Pixels], np.ndarray]) -> Change:
+def by_opencv(change: Callable[[Any], Any]) -> Change:
     return lambda photo: Image.fromarray(change(np.asarray(photo)))
 
 
-def moved(source: Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]) -> Change:
+def moved(source: Callable[[Any, Any], tuple[Any, Any]]) -> Change:
     """`source` says from which x and y each pixel is taken."""
 
     def remapped(levels: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -124,7 +126,7 @@ CHANGES: dict[str, Change] = {
     "contours": lambda photo: photo.filter(ImageFilter.CONTOUR),
     "oversharpened": lambda photo: photo.filter(ImageFilter.UnsharpMask(4, 700, 0)),
     "denoised": lambda photo: photo.filter(ImageFilter.MedianFilter(9)),
-    "cartoon": by_opencv(lambda photo: cv2.stylization(photo, sigma_s=30, sigma_r=0.4)),
+    "cartoon": by_opencv(partial(cv2.stylization, sigma_s=30, sigma_r=0.4)),
     "smeared": by_opencv(lambda photo: cv2.blur(photo, (21, 1))),
     "double image": lambda photo: Image.blend(photo, ImageChops.offset(photo, 6, 14), 0.5),
     "reflection": lambda photo: Image.blend(
@@ -180,6 +182,7 @@ def changed(photo: Pixels, name: str) -> Pixels:
 
 
 def main(protocol: Path, people: int = 1000, only: str = "") -> None:
+    """`only` is a regular expression for the names of the changes."""
     trial, shots = Trial(Modality.PERIOCULAR), read_protocol(protocol)
     probes = {shot.person: shot for shot in shots.probes}
     gallery = {shot.person: shot for shot in shots.gallery if shot.person in probes}
@@ -190,7 +193,7 @@ def main(protocol: Path, people: int = 1000, only: str = "") -> None:
     sound = trial.templates(first)
     print(f"change; probes refused; strangers matched with {GALLERY_SIZES} enrolled; ", end="")
     print("owners matched who enrolled with the change, and without it")
-    for name in filter(lambda name: only in name, CHANGES):
+    for name in filter(re.compile(only).search, CHANGES):
         enrolled, shown = (
             trial.templates([changed(photo, name) for photo in photos])
             for photos in (first, second)

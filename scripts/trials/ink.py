@@ -84,11 +84,12 @@ def main(
     outlines = [trial.locate(photo, Modality.PALM, cropped=cropped).outline for photo in second]
     bare, rng = trial.templates(first), np.random.default_rng(0)
     print("motif, colour, size: refused; strangers matched with one enrolled; owners matched")
-    for ink in itertools.product(MOTIFS, COLOURS, SIZES):
-        drawn = [inked(*palm, *ink, rng) for palm in zip(second, outlines, strict=True)]
+    for name, colour, size in itertools.product(MOTIFS, COLOURS, SIZES):
+        palms = zip(second, outlines, strict=True)
+        drawn = [inked(photo, outline, name, colour, size, rng) for photo, outline in palms]
         marked = trial.templates(drawn)
         counts = marked.count(None), trial.strangers(marked, marked, 1), trial.owners(bare, marked)
-        print(*ink, *counts, sep="\t", flush=True)
+        print(name, colour, size, *counts, sep="\t", flush=True)
 
 
 if __name__ == "__main__":

@@ -20,7 +20,6 @@ SPREAD, WIDENING, LEAST_LIFT = 0.14, 0.15, -0.05
 
 
 def fisher(scores: ArrayLike) -> Numbers:
-    # In steps, because mypy takes minutes over these calls when they are nested.
     limited: Numbers = np.array(scores, np.float64)
     np.minimum(limited, 0.9999, out=limited)
     np.maximum(limited, -0.9999, out=limited)
@@ -39,9 +38,11 @@ def normalised(scores: ArrayLike, kinds: ArrayLike, labels: Labels, templates: i
         return result
     for kind in np.bincount(kinds.ravel()).nonzero()[0]:
         members = present & (kinds == kind)
-        best = best_per_person(np.where(members, z, -10), labels)
-        top = np.sort(best)[:, -COHORT - 1 :]
-        others = (top.sum(1, keepdims=True) - np.maximum(best, top[:, :1]))[:, labels] / COHORT
+        best: Numbers = best_per_person(np.where(members, z, -10), labels)
+        top: Numbers = np.sort(best)[:, -COHORT - 1 :]
+        own: Numbers = np.maximum(best, top[:, :1])  # left out of the cohort, or else the sixth is
+        sums: Numbers = top.sum(1, keepdims=True) - own
+        others: Numbers = sums[:, labels] / COHORT
         count = templates * members.sum(1, keepdims=True) / present.sum(1, keepdims=True)
         places = np.arange(1, COHORT + 1) / (np.maximum(count, MIN_PEOPLE) + 1)
         expected = -ndtri(places).mean(1, keepdims=True)

@@ -104,7 +104,8 @@ class AlignedLines(Method):
         scores = self._align(fields[0], fields[1:], favourites, rivals).cpu().numpy()
         # As for an overlap: by the root of the bare share, which keeps strangers' scores in place.
         bare = levels.reshape(len(levels), FIELD_SHAPE[0], -1).any(1).mean(1, dtype=np.float32)
-        return np.minimum(scores / np.sqrt(bare[1:].clip(max=bare[0]).clip(MIN_BARE_SHARE)), 1)
+        overlap: Floats = bare[1:].clip(max=bare[0]).clip(MIN_BARE_SHARE)
+        return np.asarray(np.minimum(scores / np.sqrt(overlap), 1))
 
     def _views(self, histograms: Tensor) -> Tensor:
         """(n, 1764) -> (n, views, 256): the palm as it is, then as if it had been cut elsewhere."""

@@ -58,7 +58,6 @@ def framing(eyes: Eyes) -> Window:
 class Sighting:
     eyes: Eyes
     hidden: float  # how likely it is that dark lenses cover them
-    logit: float = 0.0  # how sure the network is that they are eyes
 
 
 class CornerFinder:
@@ -90,5 +89,4 @@ class CornerFinder:
         return Sighting(
             Eyes(view.to_image(corners.reshape(4, 2)), spacing),
             float(expit(mean[HIDDEN])),
-            sum(strengths) / 2,
         )

@@ -1,7 +1,7 @@
 """Finding the eyes in a photo of a face, masked or not."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -14,6 +14,7 @@ from app.biometrics.image import Floats, Pixels
 from app.biometrics.mediapipe.detector import Detection, Detector, comparable
 from app.biometrics.mediapipe.network import Network
 from app.biometrics.periocular.eyes import Eyes
+from app.biometrics.periocular.orientation import OrientationJudge
 
 CORNERS = [33, 133, 362, 263]  # of the face mesh, from the picture's left to its right
 LEFT_TO_RIGHT = np.array([-0.5, -0.5, 0.5, 0.5], np.float32)  # from one eye's centre to the other's
@@ -24,10 +25,10 @@ FRONTAL = 0.25
 FAINT_LOGIT = -1.5  # a last resort, for large masks; the eyes still have to be confirmed
 
 QUARTER_TURNS = (0.0, math.pi / 2, math.pi, -math.pi / 2)  # each view finds faces within 45° of it
-# Measured on 950 training photos. Inverted, none reached a logit of 1.9, and 1 in 100 an evidence
-# of 3.8 before the bonus. With the bonus, 98% of masked faces stay upright and 87% are turned back.
+# Inverted training photos reached a logit of 1.9 at most, and an evidence of 3.7 before the bonus.
 SURE_LOGIT, SURE_EVIDENCE, UPRIGHT_BONUS = 2.0, 5.0, 0.8
 MESH_WEIGHT = 0.1  # its logits are ten times the others'
+ORIENTATION_WEIGHT = 0.4
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,8 @@ class Search(NamedTuple):
 
 
 class FaceFinder:
-    def __init__(self, models: Path) -> None:
+    def __init__(self, models: Path, orientation: OrientationJudge | None = None) -> None:
+        self._orientation = orientation
         near = Detector(Network(models, "face_detection_short_range", -1), [(8, 2), (16, 6)])
         far = Detector(Network(models, "face_detection_full_range_sparse", -1), [(4, 1)])
         self._searches = [  # cheapest first
@@ -60,13 +62,11 @@ class FaceFinder:
         ]
         self._mesh = Network(models, "face_landmark")
 
-    def __call__(
-        self, image: Pixels, eye_logit: Callable[[Eyes], float] = lambda _: 0.0
-    ) -> Iterator[list[Face]]:
+    def __call__(self, image: Pixels) -> Iterator[list[Face]]:
         """Yield the prominent faces that each search finds, whichever way up the photo is.
 
-        Every network also finds an upright face in an inverted one, only less surely. So unless
-        the detector is sure, all four quarter turns are compared. `eye_logit` is a third opinion.
+        MediaPipe also finds an upright face in an inverted one, only less surely. So unless
+        the detector is sure, all four quarter turns are compared.
         """
 
         @cache
@@ -84,7 +84,9 @@ class FaceFinder:
                 if found := detected(search, angle):
                     face = meshed(search, angle, 0)
                     logits = found[0].logit, MESH_WEIGHT * (face.mesh_logit or 0)
-                    best = sum(logits) + eye_logit(face.eyes)
+                    best = sum(logits)
+                    if self._orientation:
+                        best += ORIENTATION_WEIGHT * self._orientation(image, face.eyes)
                     break
             return best + (0 if angle else UPRIGHT_BONUS)
 

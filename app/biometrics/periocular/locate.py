@@ -7,7 +7,7 @@ from app.biometrics import quality
 from app.biometrics.geometry import grey, inside, whole
 from app.biometrics.image import Pixels
 from app.biometrics.periocular.corners import VIEW_SIZE, CornerFinder, Sighting, framing
-from app.biometrics.periocular.eyes import Eyes, cut_band, eye_patches
+from app.biometrics.periocular.eyes import cut_band, eye_patches
 from app.biometrics.periocular.face import Face, FaceFinder
 from app.biometrics.refusals import UnusablePhoto
 from app.biometrics.region import Region
@@ -15,7 +15,6 @@ from app.biometrics.region import Region
 MIN_SPACING_PX = 24
 MAX_YAW = math.radians(55)
 MAX_HIDDEN = 0.9
-NO_EYES_LOGIT = -5.0
 # The training photos are all sharper than 0.42; a blur of 3 px takes them to about 0.36.
 LIMITS = quality.Limits(min_contrast=0.5, min_sharpness=0.39, max_graininess=3.0, blank="no_eyes")
 
@@ -46,13 +45,7 @@ def _in_strip(corners: CornerFinder | None, image: Pixels) -> Sighting:
 
 
 def _in_face(faces: FaceFinder, corners: CornerFinder | None, image: Pixels) -> Sighting:
-    def eye_logit(eyes: Eyes) -> float:
-        if not corners:
-            return 0.0
-        sighting = corners(image, framing(eyes))
-        return sighting.logit if sighting else NO_EYES_LOGIT
-
-    for candidates in faces(image, eye_logit):
+    for candidates in faces(image):
         found = [(face, seen) for face in candidates if (seen := _confirm(corners, image, face))]
         if len(found) > 1:
             raise UnusablePhoto("several_faces")
