@@ -9,7 +9,7 @@ from threading import Thread
 import httpx
 from sqlalchemy import text
 
-from app.runtime.models import Models
+from app.services.site import Site
 from app.store.direct import snapshot
 from tests.photos import encode
 
@@ -19,12 +19,12 @@ KEY = "a-key-that-only-the-tests-use"
 @dataclass
 class Client:
     http: object
-    models: Models | None = None
+    site: Site | None = None
     key: str | None = None  # in place of the connection's own
 
     @property
-    def site(self):
-        return self.models.site
+    def models(self):
+        return self.site.models
 
     @property
     def headers(self):

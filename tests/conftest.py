@@ -52,10 +52,11 @@ def new_database(tmp_path_factory):
 
 @contextmanager
 def serving(settings):
-    with open_site(settings) as site, prepare_to_serve(site) as models:
+    with open_site(settings) as site:
+        prepare_to_serve(site)
         create_first_admin_key(site, KEY)
-        with TestClient(create_api(models), headers={"Authorization": f"Bearer {KEY}"}) as http:
-            yield Client(http, models)
+        with TestClient(create_api(site), headers={"Authorization": f"Bearer {KEY}"}) as http:
+            yield Client(http, site)
 
 
 @pytest.fixture

@@ -12,7 +12,6 @@ from fastapi.security import HTTPBearer
 from app.api.bodies import limited
 from app.api.problems import documented
 from app.errors import Forbidden
-from app.runtime.models import Models
 from app.services.auth import service as auth
 from app.services.auth import sessions
 from app.services.callers import Caller, Role
@@ -25,13 +24,9 @@ ROLES = "x-roles"  # in the OpenAPI document; a route without it is for admins a
 bearer = HTTPBearer(auto_error=False)
 
 
-async def models_of(request: Request) -> Models:
-    models: Models = request.app.state.models
-    return models
-
-
 async def site_of(request: Request) -> Site:
-    return (await models_of(request)).site
+    site: Site = request.app.state.site
+    return site
 
 
 async def caller_of(request: Request) -> Caller:
@@ -39,7 +34,6 @@ async def caller_of(request: Request) -> Caller:
     return caller
 
 
-CurrentModels = Annotated[Models, Depends(models_of)]
 CurrentSite = Annotated[Site, Depends(site_of)]
 CurrentCaller = Annotated[Caller, Depends(caller_of)]
 

@@ -5,10 +5,10 @@ from typing import Literal
 from fastapi import APIRouter
 from pydantic import BaseModel
 
-from app.api.guard import CurrentModels
+from app.api.guard import CurrentSite
 from app.api.problems import documented
 from app.biometrics.region import Modality
-from app.store.direct import snapshot
+from app.services.operations.service import check_ready
 
 router = APIRouter(tags=["health"])
 
@@ -29,9 +29,6 @@ async def health() -> Health:
 
 
 @router.get("/readyz", responses=documented(503))
-def readiness(models: CurrentModels) -> Readiness:
+def readiness(site: CurrentSite) -> Readiness:
     """The database would take a decision's event, and the models are warm."""
-    with snapshot(models.site.engine) as connection:
-        versions = {one: models.active(connection, one)[1].version for one in Modality}
-    models.site.rehearse()
-    return Readiness(device=str(models.runtime.device), pipelines=versions)
+    return Readiness(device=str(site.models.runtime.device), pipelines=check_ready(site))

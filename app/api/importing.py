@@ -6,7 +6,7 @@ from fastapi import File, UploadFile
 from pydantic import Field, Json
 
 from app.api.fields import Strict
-from app.api.guard import CurrentCaller, CurrentModels, CurrentSite, also_for, guarded_router
+from app.api.guard import CurrentCaller, CurrentSite, also_for, guarded_router
 from app.biometrics.region import Modality
 from app.errors import InvalidRequest, NotFound
 from app.services.callers import Role
@@ -61,7 +61,7 @@ def plan_import(site: CurrentSite, form: Annotated[PlanForm, File()]) -> ImportP
 
 @router.post("/person", openapi_extra=ENROLLERS)
 def import_person(
-    models: CurrentModels, caller: CurrentCaller, form: Annotated[PersonForm, File()]
+    site: CurrentSite, caller: CurrentCaller, form: Annotated[PersonForm, File()]
 ) -> ImportResult:
     """Add the person and each usable photo. Doing it again changes nothing."""
     if len(form.photos) != len(form.entry.photos):
@@ -73,5 +73,5 @@ def import_person(
             return data
         raise NotFound("photo_not_found", "The file is missing, or empty.")
 
-    importer = Importer(models, caller, cropped=form.cropped, dry_run=form.dry_run)
+    importer = Importer(site, caller, cropped=form.cropped, dry_run=form.dry_run)
     return next(importer.run([form.entry], read))

@@ -22,11 +22,11 @@ from app.api import (
     problems,
     recognition,
     samples,
-    site,
     webhooks,
 )
-from app.runtime.models import Models
+from app.api import site as site_routes
 from app.services.operations.jobs import background_jobs
+from app.services.site import Site
 
 MODULES = (recognition, health, people, samples, importing, doors, groups, keys, events, webhooks)
 SPARE_THREADS = 32  # beyond those that photos can occupy, so that a full queue is answered at once
@@ -39,13 +39,13 @@ class Api(FastAPI):
         return document
 
 
-def create_api(models: Models) -> FastAPI:
+def create_api(site: Site) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        threads = models.queue.capacity + SPARE_THREADS
+        threads = site.models.queue.capacity + SPARE_THREADS
         current_default_thread_limiter().total_tokens = threads
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(threads))
-        async with background_jobs(models):
+        async with background_jobs(site):
             yield
 
     api = Api(
@@ -58,10 +58,10 @@ def create_api(models: Models) -> FastAPI:
         docs_url=None,
         redoc_url=None,
     )
-    api.state.models, api.state.metrics = models, observation.Metrics()
+    api.state.site, api.state.metrics = site, observation.Metrics()
     api.state.held_bytes = 0
     api.add_middleware(observation.Observed, metrics=api.state.metrics)
     problems.add_handlers(api)
-    for module in (*MODULES, site, observation):
+    for module in (*MODULES, site_routes, observation):
         api.include_router(module.router)
     return api

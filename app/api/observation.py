@@ -18,7 +18,7 @@ from prometheus_client import (
 )
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from app.api.guard import CurrentModels, also_for, guarded_router
+from app.api.guard import CurrentSite, also_for, guarded_router
 from app.services.callers import Role
 from app.stopwatch import STAGES
 from app.store.queue import waiting_jobs
@@ -105,10 +105,10 @@ class Observed:
     responses={200: {"content": {"text/plain": {}}}},
     openapi_extra=also_for(Role.AUDITOR),
 )
-def get_metrics(request: Request, models: CurrentModels) -> Response:
+def get_metrics(request: Request, site: CurrentSite) -> Response:
     """This process's, for Prometheus."""
     metrics: Metrics = request.app.state.metrics
-    metrics.queue.labels("photos").set(models.queue.waiting)
-    with models.site.snapshot() as session:
+    metrics.queue.labels("photos").set(site.models.queue.waiting)
+    with site.snapshot() as session:
         metrics.queue.labels("jobs").set(waiting_jobs(session))
     return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)

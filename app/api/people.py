@@ -21,6 +21,7 @@ from app.services.event_types import EventType
 from app.services.people import privacy
 from app.services.people import service as people
 from app.services.transaction import Transaction
+from app.store import people as people_store
 from app.store import rows
 from app.store.samples import jpeg_of
 from app.store.tables import PersonRow
@@ -128,8 +129,10 @@ def create_person(
 def list_people(site: CurrentSite, query: Annotated[PeopleQuery, Query()]) -> People:
     after = _after(query.cursor) if query.cursor else None
     with site.snapshot() as session:
-        found, more = people.page(session, after=after, **query.model_dump(exclude={"cursor"}))
-        cursor = urlsafe_b64encode(found[-1].external_id.encode()).decode() if more else None
+        filters = query.model_dump(exclude={"cursor", "limit"})
+        found = people_store.page(session, after=after, limit=query.limit + 1, **filters)
+        found, has_more = found[: query.limit], len(found) > query.limit
+        cursor = urlsafe_b64encode(found[-1].external_id.encode()).decode() if has_more else None
         return People(items=[Person.of(row) for row in found], next_cursor=cursor)
 
 

@@ -8,7 +8,7 @@ from fastapi import File, Request
 from pydantic import BaseModel, Field
 
 from app.api.fields import Photos
-from app.api.guard import CurrentModels, also_for, guarded_router
+from app.api.guard import CurrentSite, also_for, guarded_router
 from app.api.people import PersonSummary
 from app.api.problems import documented
 from app.biometrics.matching.decision import Decision
@@ -16,10 +16,10 @@ from app.biometrics.matching.matchers import Matcher
 from app.biometrics.refusals import ADVICE, UnusablePhoto
 from app.biometrics.region import Modality
 from app.errors import InvalidRequest
-from app.runtime.photo_queue import Priority
 from app.runtime.photos import LocatedPhoto
 from app.services.access.schemas import AccessReason
 from app.services.callers import Role
+from app.services.gallery import service as gallery
 from app.services.recognition.schemas import Claim, RecognitionRequest, RecognitionResult
 from app.services.recognition.service import recognise
 from app.text import Text
@@ -102,7 +102,7 @@ async def identify(request: Request, form: Annotated[IdentifyForm, File()]) -> I
     fields = fields_of(outcome)
     fields["candidates"] = [{**vars(one), "person": person} for person, one in outcome.candidates]
     if form.explain and not outcome.reason:
-        fields.update(regions=list(map(Found.of, outcome.sightings)), risk_level=outcome.risk_level)
+        fields.update(regions=list(map(Found.of, outcome.photos)), risk_level=outcome.risk_level)
     return Identification.model_validate(fields)
 
 
@@ -119,25 +119,25 @@ async def verify(request: Request, form: Annotated[VerifyForm, File()]) -> Verif
 
 
 @router.post("/check", openapi_extra=also_for(Role.ENROLLER))
-def check_photos(models: CurrentModels, form: Annotated[Photos, File()]) -> Checked:
+def check_photos(site: CurrentSite, form: Annotated[Photos, File()]) -> Checked:
     """Are these photos usable? Nothing is compared or stored."""
-    with models.queue.slot(Priority.ENROLMENT):
-        try:
-            return Checked(regions=list(map(Found.of, models.check(form.photos()))), advice=None)
-        except UnusablePhoto as refusal:
-            return Checked(regions=[], advice=Advice(code=refusal.code, detail=refusal.detail))
+    try:
+        regions = list(map(Found.of, gallery.check_photos(site, form.photos())))
+    except UnusablePhoto as refusal:
+        return Checked(regions=[], advice=Advice(code=refusal.code, detail=refusal.detail))
+    return Checked(regions=regions, advice=None)
 
 
 async def recognised(request: Request, attempt: RecognitionRequest) -> RecognitionResult:
     """One trip to a thread. For a plain function FastAPI would make two, each dearer."""
-    models, caller = request.app.state.models, request.state.caller
-    outcome = await to_thread(recognise, models, caller, attempt)
+    site, caller = request.app.state.site, request.state.caller
+    outcome = await to_thread(recognise, site, caller, attempt)
     request.state.decided = outcome.decision, outcome.reason or ""
     return outcome
 
 
 def fields_of(outcome: RecognitionResult) -> dict[str, Any]:
-    doubts = (one.region.warning for one in outcome.sightings if one.region.warning)
+    doubts = (one.region.warning for one in outcome.photos if one.region.warning)
     doubt = None if outcome.person else next(doubts, None)
     fields: dict[str, Any] = {
         "decision": outcome.decision,

@@ -9,14 +9,13 @@ from fastapi import File, Response
 from pydantic import BaseModel, Field
 
 from app.api.fields import CreatedIds, FromRow, Photos
-from app.api.guard import CurrentCaller, CurrentModels, CurrentSite, also_for, guarded_router
+from app.api.guard import CurrentCaller, CurrentSite, also_for, guarded_router
 from app.api.problems import documented
 from app.biometrics.region import Modality
 from app.services.callers import Role
 from app.services.gallery import service as gallery
+from app.services.gallery.errors import DuplicateBiometric, InconsistentSample
 from app.services.gallery.schemas import Hand
-from app.services.people import privacy
-from app.store.samples import jpeg_of
 
 router = guarded_router("people", "/v1/people/{person_id}/samples")
 ENROLLERS = also_for(Role.ENROLLER)
@@ -42,7 +41,7 @@ class Samples(BaseModel):
 
 @router.post("", status_code=201, responses=documented(404, 409), openapi_extra=ENROLLERS)
 def add_samples(
-    models: CurrentModels,
+    site: CurrentSite,
     caller: CurrentCaller,
     ids: CreatedIds,
     person_id: UUID,
@@ -53,9 +52,13 @@ def add_samples(
     # Other photos are another request, even under a key that was used before.
     contents = [hashlib.sha256(photo.data).hexdigest() for photo in photos]
     new = [ids.of(person_id, contents, number) for number in range(len(photos))]
-    added = gallery.enrol(
-        models, caller, person_id, photos, new, hand=form.hand, override=form.override
-    )
+    try:
+        added = gallery.enrol(
+            site, caller, person_id, photos, new, hand=form.hand, override=form.override
+        )
+    except (DuplicateBiometric, InconsistentSample) as conflict:  # only this call has `override`
+        conflict.detail += " If it is right, an admin can send it again with `override=true`."
+        raise
     return Samples(samples=[Sample.model_validate(row) for row in added])
 
 
@@ -67,9 +70,7 @@ def add_samples(
 )
 def get_sample_image(site: CurrentSite, person_id: UUID, sample_id: UUID) -> Response:
     """The region that is kept."""
-    with site.snapshot() as session:
-        sample = privacy.sample_of(session, person_id, sample_id)
-        return Response(jpeg_of(site.secrets(session).vault, sample), media_type="image/jpeg")
+    return Response(gallery.sample_image(site, person_id, sample_id), media_type="image/jpeg")
 
 
 @router.delete("/{sample_id}", status_code=204, responses=documented(404), openapi_extra=ENROLLERS)

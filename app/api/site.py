@@ -7,7 +7,7 @@ from zoneinfo import available_timezones
 from pydantic import AfterValidator, Field
 
 from app.api.fields import Change, FromRow
-from app.api.guard import CurrentCaller, CurrentModels, CurrentSite, also_for, guarded_router
+from app.api.guard import CurrentCaller, CurrentSite, also_for, guarded_router
 from app.biometrics.region import Modality
 from app.services.audit.schemas import Traffic
 from app.services.audit.traffic import summarise_traffic
@@ -68,12 +68,12 @@ def change_site(site: CurrentSite, caller: CurrentCaller, body: SiteChange) -> S
 
 
 @router.post("/reembed", status_code=202)
-def reembed(models: CurrentModels, caller: CurrentCaller) -> SiteState:
+def reembed(site: CurrentSite, caller: CurrentCaller) -> SiteState:
     """Move to the configured methods in the background, refitting any that learn from the site."""
     for modality in Modality:
-        update_versions(models, modality, caller, refit=True)
-        reembedding.continue_in_background(models.site, modality)
-    return get_site(models.site)
+        update_versions(site, modality, caller, refit_projection=True)
+        reembedding.continue_in_background(site, modality)
+    return get_site(site)
 
 
 @router.get("/traffic", openapi_extra=also_for(Role.AUDITOR))

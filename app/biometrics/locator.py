@@ -9,6 +9,7 @@ from app.biometrics.parameters import DECODING
 from app.biometrics.periocular.corners import CornerFinder, CornerNetwork
 from app.biometrics.periocular.face import FaceFinder
 from app.biometrics.periocular.locate import locate_eyes
+from app.biometrics.periocular.orientation import OrientationClassifier, OrientationNetwork
 from app.biometrics.refusals import UnusablePhoto
 from app.biometrics.region import Modality, Region
 from app.settings import Settings
@@ -19,13 +20,14 @@ class Locator:
 
     def __init__(self, settings: Settings) -> None:
         self._hands = HandFinder(settings.model_dir)
-        self._faces = FaceFinder(settings.model_dir)
+        orientation: OrientationClassifier | None = None
         self._corners: CornerFinder | None = None
         if settings.research_weights:
-            shipped = weights.read_shipped(["eye_corners"])
-            self._corners = CornerFinder(
-                weights.load_network(CornerNetwork(), shipped, "eye_corners")
-            )
+            shipped = weights.read_shipped(["eye_corners", "eye_orientation"])
+            corners = weights.load_network(CornerNetwork(), shipped, "eye_corners")
+            upright = weights.load_network(OrientationNetwork(), shipped, "eye_orientation")
+            self._corners, orientation = CornerFinder(corners), OrientationClassifier(upright)
+        self._faces = FaceFinder(settings.model_dir, orientation)
 
     def __call__(self, image: Pixels, modality: Modality, *, cropped: bool) -> Region:
         if min(image.shape[:2]) < DECODING.min_side_px:

@@ -38,7 +38,7 @@ LOCATOR_INPUTS = {
 }
 LOCATOR_WEIGHTS: dict[Modality, list[str]] = {
     Modality.PALM: [],
-    Modality.PERIOCULAR: ["eye_corners"],
+    Modality.PERIOCULAR: ["eye_corners", "eye_orientation"],
 }
 MATCHING_INPUTS = VersionInputs(1, (SEARCH, COHORT, CURVE, DECISION))
 

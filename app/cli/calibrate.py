@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
 
-from app.cli.local import DataDir, models_in
+from app.cli.local import DataDir, background_site_in
 
 if TYPE_CHECKING:
     from app.services.gallery.schemas import CalibrationPreview
@@ -24,7 +24,7 @@ def calibrate(
     data_dir: DataDir = None,
 ) -> None:
     """Fit the thresholds to this site's own people. Unless told to, it only tightens them."""
-    with models_in(data_dir) as models:
+    with background_site_in(data_dir) as site:
         from app.biometrics.region import Modality
         from app.evaluation.plots import calibration
         from app.services.callers import SYSTEM
@@ -33,15 +33,15 @@ def calibrate(
         for kind in [Modality(modality)] if modality else Modality:
             if reset:
                 if not dry_run:
-                    site_calibration.reset_calibration(models, SYSTEM, kind)
+                    site_calibration.reset_calibration(site, SYSTEM, kind)
                 print(f"{kind}: {'would go' if dry_run else 'is'} back to the shipped calibration.")
-            elif study := site_calibration.preview_calibration(models, kind, loosen=loosen):
+            elif study := site_calibration.preview_calibration(site, kind, loosen=loosen):
                 plots.mkdir(parents=True, exist_ok=True)
                 plot = plots / f"calibration-{kind}.svg"
                 plot.write_bytes(calibration(study.strangers, study.owners))
                 _show(kind, study)
                 if not dry_run:
-                    site_calibration.apply_calibration(models, SYSTEM, study.fit)
+                    site_calibration.apply_calibration(site, SYSTEM, study.fit)
                 print(f"{'Nothing was changed' if dry_run else 'It is in force'}. See {plot}.\n")
             else:
                 print(

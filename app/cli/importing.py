@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from app.cli.local import DataDir, models_in
+from app.cli.local import DataDir, background_site_in
 from app.errors import NotFound
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def import_people(
     if any("=" not in pair for pair in column or []):
         raise typer.BadParameter("Write HEADING=MEANING.", param_hint="--column")
     mapping = {pair.rpartition("=")[0]: pair.rpartition("=")[2].strip() for pair in column or []}
-    with models_in(data_dir) as models:
+    with background_site_in(data_dir) as site:
         from app.biometrics.region import Modality
         from app.progress import progress_bar
         from app.services.callers import SYSTEM
@@ -49,7 +49,7 @@ def import_people(
         from app.services.people.importing.importer import Importer
         from app.store import site as site_store
 
-        with models.site.snapshot() as session:
+        with site.snapshot() as session:
             zone = site_store.get(session).time_zone
         kind = Modality(modality) if modality else None
         choices = plans.Choices(consent, kind, encoding, dates, zone, mapping)
@@ -73,8 +73,8 @@ def import_people(
 
         counts = Counter(created=0, existing=0, refused=len(plan.refusals), samples_added=0)
         refusals, limited = plan.refusals, []
-        models.fork()
-        results = Importer(models, SYSTEM, cropped=cropped, dry_run=dry_run).run(plan.entries, read)
+        site.models.start_workers()
+        results = Importer(site, SYSTEM, cropped=cropped, dry_run=dry_run).run(plan.entries, read)
         with progress_bar("People", len(plan.entries)) as advance:
             for entry, result in zip(plan.entries, results, strict=True):
                 counts.update({result.person: 1, "samples_added": result.samples_added})

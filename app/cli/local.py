@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,7 +11,6 @@ import typer
 from app.errors import SetupError
 
 if TYPE_CHECKING:
-    from app.runtime.models import Models
     from app.services.site import Site
     from app.settings import Settings
 
@@ -43,11 +42,8 @@ def site_in(data_dir: Path | None) -> Iterator[Site]:
 
 
 @contextmanager
-def models_in(data_dir: Path | None) -> Iterator[Models]:
-    """For bulk work, which yields the cores to a server's doors. It changes no method."""
+def background_site_in(data_dir: Path | None) -> Iterator[Site]:
+    """For bulk work. The process gets a low priority, so that a server's doors come first."""
     with site_in(data_dir) as site:
-        from app.runtime.models import Models
-
         os.nice(10)
-        with closing(Models(site)) as models:
-            yield models
+        yield site

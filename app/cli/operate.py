@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from app.cli.local import DataDir, existing, models_in, settings_for, site_in
+from app.cli.local import DataDir, background_site_in, existing, settings_for, site_in
 
 audit = typer.Typer(help="Check the event log, from the server's shell.", no_args_is_help=True)
 
@@ -29,20 +29,20 @@ def doctor(data_dir: DataDir = None) -> None:
 
     findings = list(check_installation(settings))
     for one in findings:
-        print(f"{'ok' if one.well else 'FAULT':<6}{one.part}: {one.detail}")
-    raise typer.Exit(0 if all(one.well for one in findings) else 1)
+        print(f"{'ok' if one.is_ok else 'FAULT':<6}{one.part}: {one.detail}")
+    raise typer.Exit(0 if all(one.is_ok for one in findings) else 1)
 
 
 def reembed(data_dir: DataDir = None) -> None:
     """Make every template again from its kept region, while the doors go on working."""
-    with models_in(data_dir) as loaded:
+    with background_site_in(data_dir) as site:
         from app.biometrics.region import Modality
         from app.progress import progress_bar
         from app.services.gallery.reembedding import reembed_now
 
         for modality in Modality:
             with progress_bar(modality) as advance:
-                reembed_now(loaded, modality, advance)
+                reembed_now(site, modality, advance)
     print("The gallery is re-embedded.")
 
 
@@ -100,7 +100,7 @@ def new_admin_key(data_dir: DataDir = None) -> None:
 
         with site.transaction() as transaction:
             key = replace_admin_keys(transaction)
-    print(key)
+    print(key.secret)
 
 
 @audit.command()

@@ -13,7 +13,7 @@ from app.cli.local import DataDir, settings_for
 from app.errors import SetupError
 
 if TYPE_CHECKING:
-    from app.runtime.models import Models
+    from app.services.site import Site
     from app.settings import Settings
 
 Port = Annotated[int, typer.Option(min=0, max=65535)]
@@ -36,8 +36,8 @@ def demo(
     from app.cli.demo_site import populate
     from app.settings import Settings
 
-    def prepare(models: Models) -> None:
-        door_key = populate(models, photos)
+    def prepare(site: Site) -> None:
+        door_key = populate(site, photos)
         print(f"All people and palms here are synthetic. Photos to try are in {photos}.")
         print(f"The demo door's key: {door_key}")
 
@@ -48,7 +48,7 @@ def demo(
 
 
 def _run(
-    settings: Settings, host: str, port: int, prepare: Callable[[Models], None] | None = None
+    settings: Settings, host: str, port: int, prepare: Callable[[Site], None] | None = None
 ) -> None:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:  # first, so that a port in use cannot cost a new site the one showing of its key
@@ -70,16 +70,17 @@ def _run(
     from app.services.site import open_site
 
     log_as_json(logging.WARNING if prepare else logging.INFO)
-    with listener, open_site(settings) as site, prepare_to_serve(site) as models:
-        api, given = add_console(create_api(models)), settings.admin_key
+    with listener, open_site(settings) as site:
+        prepare_to_serve(site)
+        api, given = add_console(create_api(site)), settings.admin_key
         first = auth.create_first_admin_key(site, given.get_secret_value() if given else None)
         if first and not given:
-            print(f"Admin key, shown only now: {first[1]}", flush=True)
+            print(f"Admin key, shown only now: {first.secret}", flush=True)
         if first:
-            print(f"Sign in, once: {url}/#link={sessions.create_link(site, first[0].id)}")
+            print(f"Sign in, once: {url}/#link={sessions.create_link(site, first.row.id)}")
         if prepare:
-            prepare(models)
-        models.fork()
+            prepare(site)
+        site.models.start_workers()
         print(f"Lintel is at {url}", flush=True)
         config = uvicorn.Config(
             api, log_config=None, access_log=False, timeout_graceful_shutdown=20

@@ -40,7 +40,7 @@ async def read(
     assert caller.door
     reading = Reading(door=caller.door.name, mode=DoorMode(caller.door.mode))
     if not (photos := form.photos(at_least_one=False)):
-        await run_in_threadpool(record_heartbeat, request.app.state.models.site, caller)
+        await run_in_threadpool(record_heartbeat, request.app.state.site, caller)
         return reading
     attempt = RecognitionRequest(photos, Claim(badge=form.badge) if form.badge else None)
     try:

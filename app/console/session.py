@@ -33,7 +33,10 @@ async def get_session(request: Request) -> SignedIn | None:
 
 @router.post("")
 def sign_in(site: CurrentSite, body: Credentials, request: Request, response: Response) -> SignedIn:
-    caller, token = sessions.sign_in(site, key=body.key, link=body.link)
+    if body.link:
+        caller, token = sessions.sign_in_with_link(site, body.link)
+    else:
+        caller, token = sessions.sign_in_with_key(site, body.key)
     # Behind a TLS proxy, only the browser knows that the page came by HTTPS.
     secure = request.headers.get("origin", "").startswith("https:")
     response.set_cookie(COOKIE, token, httponly=True, samesite="strict", secure=secure)

@@ -41,8 +41,11 @@ class EventTransaction:
     def lock_site(self) -> SiteLock:
         """Lock the site's row, unless that is done. Doors then wait until the commit."""
         if not self._lock:
-            fingerprint, secrets, *others = site_store.lock(self.connection)
-            self._lock = SiteLock(self._keyring.unlock(fingerprint, secrets), *others)
+            row = site_store.lock(self.connection)
+            secrets = self._keyring.unlock(row.key_fingerprint, row.secrets)
+            self._lock = SiteLock(
+                secrets, row.head_seq, row.head_mac, row.time_zone, row.now, row.webhooks
+            )
         return self._lock
 
     @property

@@ -112,7 +112,7 @@ def _add(
         for statement in (_PEOPLE, _SAMPLES):
             transaction.session.execute(text(statement), values)
         version = gallery_states(transaction.connection)[modality].version
-        gallery = Gallery(transaction.connection, transaction.turn.secrets.vault, version)
+        gallery = Gallery(transaction.connection, transaction.secrets.vault, version)
         gallery.add(list(zip(samples, people, strict=True)), templates)
     return size + len(people)
 
@@ -120,9 +120,9 @@ def _add(
 def _finds(site: Site, modality: Modality, probe: Template, owner: UUID) -> bool:
     with site.snapshot() as session:
         state, vault = gallery_states(driver(session))[modality], site.secrets(session).vault
-        gallery = Gallery(driver(session), vault, state.version, state.size, may_sketch=True)
+        gallery = Gallery(driver(session), vault, state.version, state.size)
         return owner in dict(
             gallery.nearest(
-                probe.vector[None], SEARCH.shortlist_size, Matcher.COSINE, whole_people=False
+                probe.vector[None], SEARCH.shortlist_size, Matcher.COSINE, approximate=True
             )
         )

@@ -26,14 +26,13 @@ from sqlalchemy import URL, text
 from app.biometrics.region import Modality
 from app.cli.main import main as lintel
 from app.evaluation.synthetic import palm
-from app.runtime.models import Models
 from app.runtime.photos import Photo
 from app.services.audit.integrity import verify_log
 from app.services.callers import SYSTEM
 from app.services.gallery.reembedding import prepare_to_serve
 from app.services.recognition.schemas import RecognitionRequest
 from app.services.recognition.service import recognise
-from app.services.site import open_site
+from app.services.site import Site, open_site
 from app.settings import Settings
 from app.store import samples
 from app.store.embedded import embedded_postgres
@@ -66,8 +65,8 @@ def _command(arguments: list[str], settings: dict[str, str]) -> None:
 class Trial:
     """Each kind of work is killed at a random moment after it has taken its lock."""
 
-    def __init__(self, folder: Path, url: URL, models: Models) -> None:
-        self.folder, self.url, self.models, self.site = folder, url, models, models.site
+    def __init__(self, folder: Path, url: URL, site: Site) -> None:
+        self.folder, self.url, self.site = folder, url, site
         self.settings = {
             "LINTEL_DATA_DIR": str(folder),
             "LINTEL_ADMIN_KEY": KEY,
@@ -120,7 +119,7 @@ class Trial:
         for number in itertools.islice(self.numbers, 4):
             self.photo(number, 0)
         process = self.start(
-            "import", self.folder / "people", "--consent=none", "--modality=palm", "--cropped"
+            "import", self.folder / "people", "--consent=written", "--modality=palm", "--cropped"
         )
         if finish:
             process.join()
@@ -161,7 +160,7 @@ class Trial:
         assert verify_log(self.site).intact
         Image.fromarray(palm(1, 9)).save(file := self.folder / "probe.png")
         attempt = RecognitionRequest([Photo(Modality.PALM, file.read_bytes(), cropped=True)])
-        person = recognise(self.models, SYSTEM, attempt).person
+        person = recognise(self.site, SYSTEM, attempt).person
         assert person
         assert person.external_id == "p1"
 
@@ -171,9 +170,9 @@ def main(each: int = 20) -> dict[str, int]:
         tempfile.TemporaryDirectory() as scratch,
         embedded_postgres(folder := Path(scratch)) as url,
         open_site(Settings(data_dir=folder)) as site,
-        prepare_to_serve(site) as models,
     ):
-        trial, killed = Trial(folder, url, models), {}
+        prepare_to_serve(site)
+        trial, killed = Trial(folder, url, site), {}
         assert trial.importing(finish=True)
         kinds: list[Callable[[], bool]] = [trial.enrolment, trial.importing, trial.rotation]
         for kind in (*kinds, trial.reembedding, trial.migration):

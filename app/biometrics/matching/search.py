@@ -72,10 +72,14 @@ class Probe[Person]:
 
 
 def search[Person](
-    probes: Sequence[Probe[Person]], risk: float, matcher: Matcher = Matcher.COSINE, top_k: int = 1
+    probes: Sequence[Probe[Person]],
+    risk: float,
+    matcher: Matcher = Matcher.COSINE,
+    top_k: int = 1,
+    excluding: Person | None = None,
 ) -> list[Evidence[Person]]:
     """Each photo's scores against the people whom it is most like."""
-    photos = [probe.identify(risk, matcher, top_k) for probe in probes]
+    photos = [probe.identify(risk, matcher, top_k, excluding) for probe in probes]
     if len(probes) > 1:  # the best person of one photo may be missing from another's shortlist
         count = max(SEARCH.contenders, top_k)
         best = (rank([photo], Matcher.COSINE, count) for photo in photos)

@@ -133,9 +133,8 @@ class AlignedLines(Method):
         scores = self._align(fields[0], fields[1:], favourites, rivals).cpu().numpy()
         # As for an overlap: by the root of the bare share, which keeps strangers' scores in place.
         bare = levels.reshape(len(levels), FIELD_SHAPE[0], -1).any(1).mean(1, dtype=np.float32)
-        return np.minimum(
-            scores / np.sqrt(bare[1:].clip(max=bare[0]).clip(RERANKING.min_bare_share)), 1
-        )
+        overlap: Floats = bare[1:].clip(max=bare[0]).clip(RERANKING.min_bare_share)
+        return np.asarray(np.minimum(scores / np.sqrt(overlap), 1))
 
     def compare_fully(self, probe: Template, gallery: Sequence[Template]) -> Floats:
         """`compare` aligns a group of up to `finalists` templates completely."""

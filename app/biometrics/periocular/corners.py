@@ -57,7 +57,6 @@ def view_of(eyes: Eyes) -> Window:
 class EyeDetection:
     eyes: Eyes
     hidden: float  # how likely it is that dark lenses cover them
-    logit: float = 0.0  # how sure the network is that they are eyes
 
 
 class CornerFinder:
@@ -89,5 +88,4 @@ class CornerFinder:
         return EyeDetection(
             Eyes(view.to_image(corners.reshape(4, 2)), spacing),
             float(expit(mean[HIDDEN])),
-            sum(strengths) / 2,
         )

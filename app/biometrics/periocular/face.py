@@ -1,7 +1,7 @@
 """Finding the eyes in a photo of a face, masked or not."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -14,6 +14,7 @@ from app.biometrics.image import Floats, Pixels
 from app.biometrics.mediapipe.detector import Detection, Detector, without_bystanders
 from app.biometrics.mediapipe.network import Network
 from app.biometrics.periocular.eyes import Eyes
+from app.biometrics.periocular.orientation import OrientationClassifier
 from app.biometrics.periocular.parameters import FACE_DETECTION
 
 CORNERS = [33, 133, 362, 263]  # of the face mesh, from the picture's left to its right
@@ -41,7 +42,8 @@ class Search(NamedTuple):
 
 
 class FaceFinder:
-    def __init__(self, models: Path) -> None:
+    def __init__(self, models: Path, orientation: OrientationClassifier | None = None) -> None:
+        self._orientation = orientation
         near = Detector(Network(models, "face_detection_short_range", -1), [(8, 2), (16, 6)])
         far = Detector(Network(models, "face_detection_full_range_sparse", -1), [(4, 1)])
         self._searches = [  # cheapest first
@@ -52,13 +54,11 @@ class FaceFinder:
         ]
         self._mesh = Network(models, "face_landmark")
 
-    def __call__(
-        self, image: Pixels, eye_logit: Callable[[Eyes], float] = lambda _: 0.0
-    ) -> Iterator[list[Face]]:
+    def __call__(self, image: Pixels) -> Iterator[list[Face]]:
         """Yield the prominent faces that each search finds, whichever way up the photo is.
 
-        Every network also finds an upright face in an inverted one, only less surely. So unless
-        the detector is sure, all four quarter turns are compared. `eye_logit` is a third opinion.
+        MediaPipe also finds an upright face in an inverted one, only less surely. So unless
+        the detector is sure, all four quarter turns are compared.
         """
 
         @cache
@@ -75,11 +75,13 @@ class FaceFinder:
             for search in self._searches:
                 if found := detected(search, angle):
                     face = meshed(search, angle, 0)
-                    logits = (
-                        found[0].logit,
-                        FACE_DETECTION.mesh_logit_weight * (face.mesh_logit or 0),
+                    best = found[0].logit + FACE_DETECTION.mesh_logit_weight * (
+                        face.mesh_logit or 0
                     )
-                    best = sum(logits) + eye_logit(face.eyes)
+                    if self._orientation:
+                        best += FACE_DETECTION.orientation_weight * self._orientation(
+                            image, face.eyes
+                        )
                     break
             return best + (0 if angle else FACE_DETECTION.upright_bonus)
 

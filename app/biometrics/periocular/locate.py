@@ -7,9 +7,8 @@ from app.biometrics.geometry import grey, inside, whole_image_window
 from app.biometrics.image import Pixels
 from app.biometrics.periocular.band import cut_band
 from app.biometrics.periocular.corners import VIEW_SIZE, CornerFinder, EyeDetection, view_of
-from app.biometrics.periocular.eyes import Eyes
 from app.biometrics.periocular.face import Face, FaceFinder
-from app.biometrics.periocular.parameters import EYE_REGION, FACE_DETECTION
+from app.biometrics.periocular.parameters import EYE_REGION
 from app.biometrics.refusals import UnusablePhoto
 from app.biometrics.region import Region
 
@@ -42,13 +41,7 @@ def _in_strip(corners: CornerFinder | None, image: Pixels) -> EyeDetection:
 
 
 def _in_face(faces: FaceFinder, corners: CornerFinder | None, image: Pixels) -> EyeDetection:
-    def eye_logit(eyes: Eyes) -> float:
-        if not corners:
-            return 0.0
-        sighting = corners(image, view_of(eyes))
-        return sighting.logit if sighting else FACE_DETECTION.no_eyes_logit
-
-    for candidates in faces(image, eye_logit):
+    for candidates in faces(image):
         found = [(face, seen) for face in candidates if (seen := _confirm(corners, image, face))]
         if len(found) > 1:
             raise UnusablePhoto("several_faces")

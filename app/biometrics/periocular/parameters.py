@@ -13,14 +13,14 @@ class FaceDetectionParameters:
     mesh_box_scale: float = 1.5  # the mesh network expects the face to fill 1/1.5 of its input
     # In eye spacings. No face whose nose was nearer to the middle was turned by over 32°.
     max_frontal_nose_offset: float = 0.25
-    # Choosing which way up the photo is. Of 950 inverted training photos, none reached a logit of
-    # 1.9, and 1 in 100 an evidence of 3.8 before the bonus. With the bonus, 98% of upright masked
-    # faces stay upright, and 87% of inverted ones are turned.
+    # Choosing which way up the photo is. Inverted training photos reached a logit of 1.9 at most,
+    # and an evidence of 3.7 before the bonus.
     upright_logit: float = 2.0
     upright_evidence: float = 5.0
     upright_bonus: float = 0.8
     mesh_logit_weight: float = 0.1  # the mesh's logits are ten times those of the other networks
-    no_eyes_logit: float = -5.0
+    orientation_weight: float = 0.4  # of the orientation network's logit
+    orientation_spacing_px: int = 22  # between the eyes, in that network's input
 
 
 @dataclass(frozen=True)

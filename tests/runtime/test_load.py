@@ -113,7 +113,7 @@ def test_a_read_replica_is_searched_only_while_it_is_level_with_the_primary(
         def searches_the_replica():
             with (
                 snapshot(client.site.engine) as primary,
-                client.models.searching(primary) as (used, _),
+                client.models.search_connection(primary) as (used, _),
             ):
                 return used is not primary
 

@@ -25,16 +25,16 @@ def test_doors_use_the_old_version_until_the_new_one_is_whole(start, monkeypatch
         ids = [client.enrol(f"e{n}", palm=[palm(n)], cropped=True) for n in range(6)]
         old = versions(client)[True][0]
         client.site.settings.palm_method = FREE
-        update_versions(client.models, Modality.PALM)
+        update_versions(client.site, Modality.PALM)
         with pytest.raises(KeyboardInterrupt):
-            reembedding.fill_pending(client.models, Modality.PALM, progress=interrupt)
+            reembedding.fill_pending(client.site, Modality.PALM, progress=interrupt)
         assert (versions(client)[True], versions(client)[False][1]) == ((old, 6), 2)
         assert client.who(palm=[palm(5, 1)], cropped=True) == "e5"
         client.enrol("e6", palm=[palm(6)], cropped=True)
         client.ok("DELETE", f"people/{ids[0]}")
 
         left, done = 6 - versions(client)[False][1], []
-        reembedding.reembed_now(client.models, Modality.PALM, done.append)
+        reembedding.reembed_now(client.site, Modality.PALM, done.append)
         ((new, size),) = versions(client).values()
         assert (new != old, size, sum(done)) == (True, 6, left)
         found = [client.who(palm=[palm(n, 2)], cropped=True) for n in range(7)]

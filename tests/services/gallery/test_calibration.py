@@ -45,16 +45,14 @@ def test_a_site_calibration_only_tightens_unless_asked_and_outlives_a_new_versio
         return alone(client.pipeline(Modality.PALM).calibration, np.linspace(0, 0.6, 30))
 
     def calibrate(loosen):
-        study = site_calibration.preview_calibration(client.models, Modality.PALM, loosen=loosen)
-        site_calibration.apply_calibration(client.models, SYSTEM, study.fit)
+        study = site_calibration.preview_calibration(client.site, Modality.PALM, loosen=loosen)
+        site_calibration.apply_calibration(client.site, SYSTEM, study.fit)
         return study
 
     with start() as client:
         for number in range(46):
             client.enrol(f"e{number}", palm=[palm(number), palm(number, 1)], cropped=True)
-        assert (
-            site_calibration.preview_calibration(client.models, Modality.PALM, loosen=True) is None
-        )
+        assert site_calibration.preview_calibration(client.site, Modality.PALM, loosen=True) is None
         monkeypatch.setattr(site_calibration, "MIN_PEOPLE", 46)
         backups.back_up(client.site, tmp_path / "backup")
         shipped, study = rates(), calibrate(loosen=False)
@@ -67,13 +65,13 @@ def test_a_site_calibration_only_tightens_unless_asked_and_outlives_a_new_versio
         assert (logged, len(client.sql("TABLE calibrations"))) == ([True, False], 2)
 
         client.site.settings.palm_method = "default:shortlist=training-free"
-        reembedding.reembed_now(client.models, Modality.PALM, lambda _: None)
+        reembedding.reembed_now(client.site, Modality.PALM, lambda _: None)
         assert client.ok("GET", "site")["pipelines"][0]["calibration_id"]
         assert (rates() >= 0.99 * shipped).all()
         backups.restore(client.site, tmp_path / "backup", None, replace=True)
-        reembedding.reembed_now(client.models, Modality.PALM, lambda _: None)
+        reembedding.reembed_now(client.site, Modality.PALM, lambda _: None)
         assert client.ok("GET", "site")["pipelines"][0]["calibration_id"]
-        site_calibration.reset_calibration(client.models, SYSTEM, Modality.PALM)
+        site_calibration.reset_calibration(client.site, SYSTEM, Modality.PALM)
         np.testing.assert_array_equal(rates(), shipped)
 
 
@@ -93,10 +91,8 @@ def test_a_site_can_work_without_any_of_our_weights(start, embedder, monkeypatch
                 0.4 + 0.6 * retake(palm(number), [0]).repeat(4, 0).repeat(4, 1) / 170
             )
             client.enrol(f"e{number}", periocular=[marked.clip(0, 255).astype(np.uint8)])
-        study = site_calibration.preview_calibration(
-            client.models, Modality.PERIOCULAR, loosen=False
-        )
-        site_calibration.apply_calibration(client.models, SYSTEM, study.fit)
+        study = site_calibration.preview_calibration(client.site, Modality.PERIOCULAR, loosen=False)
+        site_calibration.apply_calibration(client.site, SYSTEM, study.fit)
         assert client.who(periocular=[face(0)]) == "e0"
         assert client.who(periocular=[face(1)]) != "e0"
 

@@ -108,7 +108,7 @@ def run(client, table=TABLE, dry_run=False):
             raise NotFound("photo_not_found", "Missing.")
         return photo if isinstance(photo, bytes) else encode(photo)
 
-    importer = Importer(client.models, SYSTEM, cropped=True, dry_run=dry_run)
+    importer = Importer(client.site, SYSTEM, cropped=True, dry_run=dry_run)
     results = importer.run(plans.from_table(table, CHOICES).entries, read)
     return [(one.person, one.samples_added, *(r.code for r in one.refusals)) for one in results]
 

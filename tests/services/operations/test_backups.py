@@ -134,7 +134,7 @@ def test_restoring_over_a_site_keeps_a_calibration_that_was_tightened_since(star
         version = client.pipeline(Modality.PALM).recipe.version
         strict = plain([0.97 + step / 1000 for step in range(24)])
         site_calibration.apply_calibration(
-            client.models, SYSTEM, calibrating.Fit(version, 100, strict, False)
+            client.site, SYSTEM, site_calibration.Fit(version, 100, strict, False)
         )
         restore_into(start.url, tmp_path, tmp_path / "backup", replace=True)
         assert client.who(palm=[palm(1, 1)], cropped=True) == "no_match"
