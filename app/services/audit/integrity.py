@@ -61,7 +61,7 @@ def prune_log(transaction: Transaction, before: datetime) -> int:
 
 
 def _chain_start(session: Session) -> tuple[int, bytes]:
-    """The number and signature of the last pruned event. The event that gives them is signed too."""
+    """The number and signature of the last pruned event, as a later signed event gives them."""
     try:
         (data,) = events.latest_data(session, [EventType.EVENTS_PRUNED], 1)
         pruned = json.loads(data)

@@ -57,7 +57,7 @@ def create_key(
 
 
 def rotate_key(transaction: Transaction, key_id: UUID, overlap: timedelta) -> IssuedKey:
-    """Replace a key by one with the same role and lifetime. The old one works for `overlap` more."""
+    """Issue a key with the same role and lifetime. The old one still works for `overlap`."""
     old, now = _get_unrevoked(transaction, key_id), transaction.now
     expires_at = now + (old.expires_at - old.created_at) if old.expires_at else None
     if overlap:

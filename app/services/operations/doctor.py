@@ -53,7 +53,8 @@ def _check_database(site: Site) -> str:
         facts = site_store.server_facts(session)
     if not facts.has_fsync:
         raise SetupError("fsync is off, so a power cut can lose enrolments and events.")
-    return f"Postgres {facts.postgres_version} with pgvector {facts.pgvector_version}, {facts.database_size}"
+    versions = f"Postgres {facts.postgres_version} with pgvector {facts.pgvector_version}"
+    return f"{versions}, {facts.database_size}"
 
 
 def _check_log(site: Site) -> str:

@@ -62,7 +62,7 @@ class Importer:
         self._dry_run_badges: set[str] = set()
 
     def run(self, entries: Iterable[ImportEntry], read: PhotoReader) -> Iterator[ImportResult]:
-        """Photos are prepared in parallel, but people are stored in order, so runs are repeatable."""
+        """Photos are prepared in parallel. People are stored in order, so runs are repeatable."""
         workers, preparing = self._site.settings.workers, deque[Future[_PreparedEntry]]()
         with ThreadPoolExecutor(workers) as pool:
             for entry in entries:
