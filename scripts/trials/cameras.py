@@ -100,7 +100,7 @@ def spotted(photo: Image.Image) -> Image.Image:
 
 
 def sensor_pattern(levels: np.ndarray, *_: np.ndarray) -> np.ndarray:
-    return levels + np.random.default_rng(2).normal(0, 35, (*levels.shape[:2], 1))
+    return np.asarray(levels + np.random.default_rng(2).normal(0, 35, (*levels.shape[:2], 1)))
 
 
 CHANGES: dict[str, Change] = {
@@ -174,7 +174,10 @@ CHANGES: dict[str, Change] = {
     "grid overlay": by_pixel(
         lambda levels, x, y: np.where(np.minimum(x % 45, y % 45) < 2, (0, 255, 0), levels)
     ),
-} | {f"turned {degrees}°": partial(turned, degrees=degrees) for degrees in range(15, 360, 15)}
+}
+CHANGES |= {
+    f"turned {degrees}°": partial(turned, degrees=degrees) for degrees in range(15, 360, 15)
+}
 
 
 def changed(photo: Pixels, name: str) -> Pixels:
