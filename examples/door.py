@@ -3,8 +3,8 @@
     pip install ./client opencv-python-headless gpiozero
     LINTEL_URL=https://lintel.example LINTEL_KEY=... python door.py --camera 0 --pin 17
 
-It opens on `access: granted` and on nothing else, so it stays shut when the server cannot be
-reached. The way out must never depend on it: wire that to a push bar or a plain handle.
+It opens the door only on `access: granted`, so the door stays shut when the server cannot be
+reached. Leaving the building must never depend on this program: use a push bar or a plain handle.
 """
 
 import argparse
@@ -22,9 +22,9 @@ from lintel_client import Lintel, LintelError, UnusablePhoto
 log = logging.getLogger("door")
 
 STEADY_LEVELS = 3  # mean change between two frames, in grey levels
-NEW_SCENE_LEVELS = 5  # from the scene that was last sent
-ANSWER_S = 3  # a later answer opens nothing: whoever was there may have gone
-RETRY_S = 3  # with a scene that has not changed, if somebody was in it
+NEW_SCENE_LEVELS = 5  # mean change from the last frame that was sent
+ANSWER_S = 3  # a slower answer does not open the door, because the person may have left
+RETRY_S = 3  # wait before sending an unchanged scene again, if somebody was in it
 
 
 class Relay(Protocol):
@@ -34,9 +34,10 @@ class Relay(Protocol):
 
 
 def frames(source: int | str) -> Iterator[np.ndarray]:
-    """From a camera's number, or from a video file."""
+    """Yield frames from a camera, given by its number, or from a video file."""
     camera = cv2.VideoCapture(source)
-    camera.set(cv2.CAP_PROP_BUFFERSIZE, 1)  # or a frame from before the door opened comes next
+    # A larger buffer would return old frames, from before the door opened.
+    camera.set(cv2.CAP_PROP_BUFFERSIZE, 1)
     try:
         while (read := camera.read())[0]:
             yield read[1]
@@ -47,23 +48,23 @@ def frames(source: int | str) -> Iterator[np.ndarray]:
 def guard(
     lintel: Lintel, video: Iterable[np.ndarray], relay: Relay, modality: str, open_s: float = 4
 ) -> None:
-    before = sent = np.full((24, 32, 3), np.inf)
-    again_at = 0.0
+    previous = last_sent = np.full((24, 32, 3), np.inf)
+    retry_at = 0.0
     for frame in video:
-        glance = cv2.resize(frame, (32, 24), interpolation=cv2.INTER_AREA).astype(float)
-        steady, before = np.abs(glance - before).mean() < STEADY_LEVELS, glance
-        is_new = np.abs(glance - sent).mean() > NEW_SCENE_LEVELS
-        if not (steady and (is_new or time.monotonic() > again_at)):
+        thumbnail = cv2.resize(frame, (32, 24), interpolation=cv2.INTER_AREA).astype(float)
+        steady, previous = np.abs(thumbnail - previous).mean() < STEADY_LEVELS, thumbnail
+        is_new = np.abs(thumbnail - last_sent).mean() > NEW_SCENE_LEVELS
+        if not (steady and (is_new or time.monotonic() > retry_at)):
             continue
-        sent, asked_at = glance, time.monotonic()
-        again_at = asked_at + RETRY_S
+        last_sent, asked_at = thumbnail, time.monotonic()
+        retry_at = asked_at + RETRY_S
         photo: dict[str, Any] = {modality: cv2.imencode(".jpg", frame)[1].tobytes()}
         try:
             answer = lintel.identify(**photo)
         except LintelError as error:
             log.info("Shut: %s", error.detail)
             if isinstance(error, UnusablePhoto) and error.code in ("no_hand", "no_face"):
-                again_at = np.inf
+                retry_at = np.inf
             continue
         log.info("%s", answer.get("access_reason", "Shut: that is not a door's key"))
         if answer.get("access") == "granted" and time.monotonic() - asked_at < ANSWER_S:
@@ -80,7 +81,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="A door reader.")
     parser.add_argument("--camera", default="0", help="a camera's number, or a video file")
     parser.add_argument("--pin", type=int, default=17, help="the relay's GPIO")
-    parser.add_argument("--active-low", action="store_true", help="as many relay boards are")
+    parser.add_argument(
+        "--active-low", action="store_true", help="the relay turns on at a low level (common)"
+    )
     parser.add_argument("--modality", choices=["palm", "periocular"], default="palm")
     options = parser.parse_args()
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")

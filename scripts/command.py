@@ -32,7 +32,7 @@ class Server:
     said: str
 
     def told(self, start: str) -> str:
-        """The last word of the line that starts so."""
+        """Return the last word of the first output line that begins with `start`."""
         lines = (line for line in self.said.splitlines() if line.startswith(start))
         return next((line.split()[-1] for line in lines), "")
 
@@ -48,10 +48,10 @@ class Server:
         return Lintel(self.url, key or self.key, timeout_s=120, retries=0)
 
     def memory_mb(self) -> float:
-        """Of all its processes, with shared pages counted once."""
+        """Return the memory of all the server's processes, with shared pages counted once."""
         pid = self.process.pid
         pids = [pid, *Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
-        totals = (Path(f"/proc/{one}/smaps_rollup").read_text() for one in pids)
+        totals = (Path(f"/proc/{process_id}/smaps_rollup").read_text() for process_id in pids)
         return sum(int(text.split("Pss:")[1].split()[0]) for text in totals) / 1000
 
 
@@ -67,11 +67,11 @@ def launched(
         text=True,
     ) as process:
         try:
-            said = ""
-            while "Lintel is at" not in said and process.stdout:
-                said += (line := process.stdout.readline())
+            output = ""
+            while "Lintel is at" not in output and process.stdout:
+                output += (line := process.stdout.readline())
                 assert line, "the server did not start"
-            yield Server(process, said)
+            yield Server(process, output)
         finally:
             process.send_signal(stop)
 

@@ -19,7 +19,7 @@ ENCRYPTION_KEY = "the-key-of-the-dumps-which-protects-nothing"
 def load_dump(number: str, url: str) -> str:
     """Load it into an empty database, and return its encryption key.
 
-    The dumps leave the weights out for their size. Those that still ship are put back.
+    The dumps have no weights, to keep them small. Weights that still ship are added here.
     """
     script = gzip.decompress((DUMPS / f"format-{number}.sql.gz").read_bytes())
     command = [str(find_binaries(None) / "psql"), "--quiet", "--set=ON_ERROR_STOP=1", url]

@@ -1,1 +1,1 @@
-"""The `lintel` command. Heavy imports wait inside the commands, so that --help is quick."""
+"""The `lintel` command. Slow imports are inside the commands, so that --help is fast."""

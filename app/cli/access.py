@@ -8,19 +8,21 @@ from typer import Option
 from app.cli.remote import AsJson, given, id_of, server, show, show_all
 
 doors = typer.Typer(help="List, add, change and delete doors.", no_args_is_help=True)
-groups = typer.Typer(help="Say which doors a group may pass, and when.", no_args_is_help=True)
+groups = typer.Typer(help="Set which doors a group may open, and when.", no_args_is_help=True)
 keys = typer.Typer(help="API keys, and the site's encryption key.", no_args_is_help=True)
 
 Mode = Literal["identify", "badge_and_biometric", "both_modalities"]
-Everyone = Annotated[bool | None, Option(help="Admit everybody, in a group or not.")]
+Everyone = Annotated[bool | None, Option(help="Admit everybody, even people in no group.")]
 Risk = Annotated[float | None, Option(help="False accepts per attempt.")]
 Doors = Annotated[list[str] | None, Option("--door", help="Repeatable.")]
-Hours = Annotated[list[str] | None, Option(help="Like mon,tue=08:00-18:00; repeatable. Or always.")]
+Hours = Annotated[
+    list[str] | None, Option(help="Such as mon,tue=08:00-18:00, or always. Repeatable.")
+]
 
 
 @doors.command("list")
 def list_doors(as_json: AsJson = False) -> None:
-    """List the doors, with when each was last heard from."""
+    """List the doors, with the time each was last seen."""
     with server() as client:
         columns = "name", "mode", "everyone", "risk_per_attempt", "risk_per_hour", "last_seen_at"
         show_all(client.doors(), as_json, *columns)
@@ -82,18 +84,22 @@ def set_group(name: str, door: Doors = None, hours: Hours = None, as_json: AsJso
     """Add a group, or change its doors or hours."""
     body: dict[str, Any] = {"name": name}
     if hours:
-        body["hours"] = None if hours == ["always"] else list(map(_hours, hours))
+        body["hours"] = None if hours == ["always"] else list(map(_parse_hours, hours))
     with server() as client:
         if door:
-            body["doors"] = [id_of(client, "door", one) for one in door if one]
-        known = [one["id"] for one in client.pages("/v1/groups") if one["name"] == name]
-        method, path = ("PATCH", f"/v1/groups/{known[0]}") if known else ("POST", "/v1/groups")
+            body["doors"] = [id_of(client, "door", door_name) for door_name in door if door_name]
+        existing_ids = [
+            group["id"] for group in client.pages("/v1/groups") if group["name"] == name
+        ]
+        method, path = (
+            ("PATCH", f"/v1/groups/{existing_ids[0]}") if existing_ids else ("POST", "/v1/groups")
+        )
         show(client.call(method, path, json=body), as_json)
 
 
 @groups.command("delete")
 def delete_group(group: str) -> None:
-    """Delete a group. Its members stay."""
+    """Delete a group. Its members are not deleted."""
     _delete("group", group)
 
 
@@ -120,9 +126,9 @@ def add_key(
 
 @keys.command()
 def renew(
-    key: str, overlap_s: Annotated[int, Option(help="How long the old one still works.")] = 0
+    key: str, overlap_s: Annotated[int, Option(help="Seconds that the old key still works.")] = 0
 ) -> None:
-    """Replace the API key of this name or id, and print the new one."""
+    """Replace the API key with this name or id, and print the new one."""
     with server() as client:
         path = f"/v1/keys/{id_of(client, 'key', key)}/rotate"
         print(client.call("POST", path, json={"overlap_s": overlap_s})["key"])
@@ -130,16 +136,16 @@ def renew(
 
 @keys.command()
 def revoke(key: str) -> None:
-    """Revoke the API key of this name or id."""
+    """Revoke the API key with this name or id."""
     _delete("key", key)
 
 
-def _delete(kind: str, wanted: str) -> None:
+def _delete(kind: str, name_or_id: str) -> None:
     with server() as client:
-        client.call("DELETE", f"/v1/{kind}s/{id_of(client, kind, wanted)}")
+        client.call("DELETE", f"/v1/{kind}s/{id_of(client, kind, name_or_id)}")
 
 
-def _hours(text: str) -> dict[str, Any]:
+def _parse_hours(text: str) -> dict[str, Any]:
     days, _, times = text.partition("=")
     start, _, end = times.partition("-")
     return {"days": days.lower().split(","), "start": start, "end": end}

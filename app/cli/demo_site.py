@@ -1,4 +1,4 @@
-"""Filling a throwaway site with synthetic people."""
+"""Fill a temporary site with synthetic people."""
 
 from io import BytesIO
 from pathlib import Path
@@ -20,7 +20,7 @@ from app.services.recognition.schemas import RecognitionRequest
 from app.services.recognition.service import recognise
 from app.services.site import Site
 
-PEOPLE, STAFF = 8, 6  # the others are in no group, so the door turns them away
+PEOPLE, STAFF = 8, 6  # the others are in no group, so the door denies them access
 
 
 def populate(site: Site, photos: Path) -> str:

@@ -28,7 +28,7 @@ METHOD_HELP = (
 
 def evaluate(
     folder: Annotated[
-        Path, typer.Argument(help="Holds gallery/ and probe/, or a folder a person.")
+        Path, typer.Argument(help="Contains gallery/ and probe/, or one folder per person.")
     ],
     modality: Annotated[Literal["palm", "periocular"], Option()],
     cropped: Annotated[bool, Option("--cropped", help="The photos are ready-cut regions.")] = False,
@@ -38,7 +38,12 @@ def evaluate(
     ] = None,
     experiment: Annotated[list[str] | None, Option(help=EXPERIMENT_HELP)] = None,
     labels: Annotated[
-        Path | None, Option(exists=True, dir_okay=False, help="Eyeglasses and Male, by photo.")
+        Path | None,
+        Option(
+            exists=True,
+            dir_okay=False,
+            help="A table with Eyeglasses and Male columns, one row per photo.",
+        ),
     ] = None,
     exhaustive: Annotated[
         bool, Option("--exhaustive", help="Align every pair of palms, not a shortlist. Slow.")
@@ -81,11 +86,11 @@ def evaluate(
     extractor = Extractor(Settings(), kind, cropped=cropped, cache_dir=cache_dir)
     if all_pairs:
         figures = verify_all(extractor, protocol, (method or ["default"])[0], seed)
-        return _show_figures(figures, "All pairs of photos.", as_json)
+        return _print_figures(figures, "All pairs of photos.", as_json)
     if with_eyes:
         eyes = Extractor(Settings(), Modality.PERIOCULAR, cropped=False, cache_dir=cache_dir)
         figures = fused(Side(extractor, protocol), Side(eyes, read_protocol(with_eyes, seed)), seed)
-        return _show_figures(figures, "Made-up people: palms and eyes paired at random.", as_json)
+        return _print_figures(figures, "Made-up people: palms and eyes paired at random.", as_json)
     study = experiments.Study(extractor, labels, seed)
     genders: dict[str, Estimate] = {}
     if kind is Modality.PERIOCULAR and {"gender", "all"} & set(names):
@@ -112,7 +117,7 @@ def evaluate(
             summary["gender_accuracy"] = {name: vars(figure) for name, figure in genders.items()}
         print(json.dumps(summary))
     else:
-        _show(measured, study.notes, genders)
+        _print_results(measured, study.notes, genders)
     if scores:
         results.write_scores(measured, scores)
     if report and measured:
@@ -122,23 +127,23 @@ def evaluate(
     return None
 
 
-def _cell(figure: Estimate | None, places: int = 2) -> str:
+def _format_estimate(figure: Estimate | None, places: int = 2) -> str:
     if not figure:
         return ""
     return f"{figure.value:.{places}f} ({figure.low:.{places}f} to {figure.high:.{places}f})"
 
 
-def _show_figures(figures: Mapping[str, Estimate], note: str, as_json: bool) -> None:
+def _print_figures(figures: Mapping[str, Estimate], note: str, as_json: bool) -> None:
     if as_json:
         values = {name: figure.value for name, figure in figures.items()}
         intervals = {name: [figure.low, figure.high] for name, figure in figures.items()}
         print(json.dumps({**values, "intervals": intervals, "notes": [note]}))
     else:
-        lines = (f"{name:<28}{_cell(figure, 3)}" for name, figure in figures.items())
+        lines = (f"{name:<28}{_format_estimate(figure, 3)}" for name, figure in figures.items())
         print(*lines, note, INTERVALS, sep="\n")
 
 
-def _show(
+def _print_results(
     measured: Sequence[Result], notes: Sequence[str], genders: Mapping[str, Estimate]
 ) -> None:
     from rich import box
@@ -155,12 +160,19 @@ def _show(
         protocols = [result.scores.run.protocol for result in results]
         table.add_row("People / probes", *(f"{len(p.people)} / {len(p.probes)}" for p in protocols))
         for name, heading in headings(results).items():
-            table.add_row(heading, *(_cell(result.metrics.figures.get(name)) for result in results))
+            table.add_row(
+                heading, *(_format_estimate(result.metrics.figures.get(name)) for result in results)
+            )
         console.print(table)
     refused = [
-        f"{count} {code}" for one in measured[:1] for code, count in one.scores.refusals.items()
+        f"{count} {code}"
+        for result in measured[:1]
+        for code, count in result.scores.refusals.items()
     ]
-    lines = [f"Gender told correctly, {name}: {_cell(figure)}" for name, figure in genders.items()]
+    lines = [
+        f"Gender told correctly, {name}: {_format_estimate(figure)}"
+        for name, figure in genders.items()
+    ]
     lines += [f"Refused: {', '.join(refused)}."] if refused else []
     for line in (*lines, *notes, INTERVALS):
         console.print(line, soft_wrap=True)

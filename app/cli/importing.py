@@ -18,20 +18,30 @@ if TYPE_CHECKING:
 
 
 def import_people(
-    source: Annotated[Path, Argument(exists=True, help="A CSV file, or a folder of folders.")],
-    consent: Annotated[str | None, Option(help="How they agreed, if no column says.")] = None,
+    source: Annotated[
+        Path, Argument(exists=True, help="A CSV file, or a folder with one folder per person.")
+    ],
+    consent: Annotated[
+        str | None, Option(help="How people gave consent, if no column has it.")
+    ] = None,
     modality: Annotated[
-        Literal["palm", "periocular"] | None, Option(help="If no column or folder says.")
+        Literal["palm", "periocular"] | None,
+        Option(help="Used if no column or folder name gives the modality."),
     ] = None,
     cropped: Annotated[bool, Option("--cropped", help="The photos are ready-cut regions.")] = False,
-    encoding: Annotated[str, Option(help="Of a CSV without a byte-order mark.")] = "utf-8",
+    encoding: Annotated[
+        str, Option(help="The encoding of a CSV file that has no byte-order mark.")
+    ] = "utf-8",
     dates: Annotated[
-        Literal["dmy", "mdy"] | None, Option(help="For dates like 01/02/2030.")
+        Literal["dmy", "mdy"] | None,
+        Option(help="The order of day and month in dates like 01/02/2030."),
     ] = None,
     column: Annotated[
         list[str] | None, Option(help="What a heading means: 'Left on=valid_until', 'Born=ignore'.")
     ] = None,
-    dry_run: Annotated[bool, Option("--dry-run", help="Check all, and store nothing.")] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Check everything, but store nothing.")
+    ] = False,
     report: Annotated[Path | None, Option(dir_okay=False, help="Write refusals as CSV.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
     data_dir: DataDir = None,
@@ -65,7 +75,7 @@ def import_people(
                 error.detail += f" For example: --column {example}"
                 raise
 
-        def read(photo: ImportPhoto) -> bytes:
+        def read_photo(photo: ImportPhoto) -> bytes:
             try:
                 return (folder / photo.path).read_bytes()
             except (OSError, ValueError) as error:
@@ -74,7 +84,9 @@ def import_people(
         counts = Counter(created=0, existing=0, refused=len(plan.refusals), samples_added=0)
         refusals, limited = plan.refusals, []
         site.models.start_workers()
-        results = Importer(site, SYSTEM, cropped=cropped, dry_run=dry_run).run(plan.entries, read)
+        results = Importer(site, SYSTEM, cropped=cropped, dry_run=dry_run).run(
+            plan.entries, read_photo
+        )
         with progress_bar("People", len(plan.entries)) as advance:
             for entry, result in zip(plan.entries, results, strict=True):
                 counts.update({result.person: 1, "samples_added": result.samples_added})
@@ -83,13 +95,15 @@ def import_people(
                 advance(1)
 
     if as_json:
-        listed = [one.model_dump() for one in refusals]
+        listed = [refusal.model_dump() for refusal in refusals]
         lists = {"limited": limited, "ignored_columns": plan.ignored_columns, "refusals": listed}
         print(json.dumps({**counts, **lists}))
     else:
-        for one in refusals:
-            where = filter(None, (one.line and f"line {one.line}", one.external_id, one.photo))
-            print(f"Refused {', '.join(map(str, where))}: {one.detail} ({one.code})")
+        for refusal in refusals:
+            location = filter(
+                None, (refusal.line and f"line {refusal.line}", refusal.external_id, refusal.photo)
+            )
+            print(f"Refused {', '.join(map(str, location))}: {refusal.detail} ({refusal.code})")
         if limited:
             print(f"Ended or shortened the access of: {', '.join(limited)}.")
         if plan.ignored_columns:
@@ -98,15 +112,15 @@ def import_people(
         print((summary + "{samples_added} samples added.").format(**counts))
         print("This was a dry run: nothing was stored.\n" if dry_run else "", end="")
     if report:
-        _write(report, refusals)
+        _write_refusals(report, refusals)
     raise typer.Exit(3 if refusals else 0)
 
 
-def _write(report: Path, refusals: list[ImportRefusal]) -> None:
+def _write_refusals(report: Path, refusals: list[ImportRefusal]) -> None:
     from app.services.people.schemas import ImportRefusal
     from app.text import spreadsheet_text
 
     with report.open("w", newline="", encoding="utf-8-sig", errors="replace") as file:
         csv.writer(file).writerow(ImportRefusal.model_fields)
-        for one in refusals:
-            csv.writer(file).writerow(spreadsheet_text(str(cell or "")) for _, cell in one)
+        for refusal in refusals:
+            csv.writer(file).writerow(spreadsheet_text(str(cell or "")) for _, cell in refusal)

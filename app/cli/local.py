@@ -1,4 +1,4 @@
-"""What the commands that open a site's database share. Slow imports wait until they are needed."""
+"""Helpers for commands that open a site's database. Slow imports are inside the functions."""
 
 import os
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ def settings_for(data_dir: Path | None) -> Settings:
 
 
 def existing(data_dir: Path | None) -> Settings:
-    """A mistyped folder must not become a new, empty site."""
+    """Return the settings of an existing site. A mistyped folder must not create a new site."""
     settings = settings_for(data_dir)
     if not (settings.database_url or (settings.data_dir / "postgres").is_dir()):
         raise SetupError(f"There is no site in {settings.data_dir}. Name one with --data-dir.")
@@ -43,7 +43,7 @@ def site_in(data_dir: Path | None) -> Iterator[Site]:
 
 @contextmanager
 def background_site_in(data_dir: Path | None) -> Iterator[Site]:
-    """For bulk work. The process gets a low priority, so that a server's doors come first."""
+    """Open the site for bulk work, at a low CPU priority so that door requests are not slowed."""
     with site_in(data_dir) as site:
         os.nice(10)
         yield site

@@ -54,7 +54,8 @@ for name, group in {
 
 def main() -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    for number in (signal.SIGTERM, signal.SIGHUP):  # unwind, so that the embedded Postgres stops
+    # Exit through SystemExit, so that cleanup code stops the embedded Postgres.
+    for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(
             number, lambda number, _: sys.exit(0 if sys.argv[1] == "serve" else 128 + number)
         )
@@ -63,13 +64,16 @@ def main() -> None:
     except (LintelError, OSError) as error:
         sys.exit(f"lintel: {error}")
     except Exception as error:
-        if sentence := _explained(error):
-            sys.exit(f"lintel: {sentence}")
+        if message := _error_message(error):
+            sys.exit(f"lintel: {message}")
         raise
 
 
-def _explained(error: Exception) -> str | None:
-    """These libraries are slow to load, so only a command that has failed asks for them."""
+def _error_message(error: Exception) -> str | None:
+    """Return a message for a settings or database error, or None for any other error.
+
+    The imports are slow, so they happen only after a command has failed.
+    """
     from pydantic import ValidationError
 
     from app.store.database import FAULTS

@@ -1,4 +1,4 @@
-"""Looking after a site from its server's shell."""
+"""Maintenance commands that run on the server's machine."""
 
 from pathlib import Path
 from typing import Annotated
@@ -28,13 +28,13 @@ def doctor(data_dir: DataDir = None) -> None:
     from app.services.operations.doctor import check_installation
 
     findings = list(check_installation(settings))
-    for one in findings:
-        print(f"{'ok' if one.is_ok else 'FAULT':<6}{one.part}: {one.detail}")
-    raise typer.Exit(0 if all(one.is_ok for one in findings) else 1)
+    for finding in findings:
+        print(f"{'ok' if finding.is_ok else 'FAULT':<6}{finding.part}: {finding.detail}")
+    raise typer.Exit(0 if all(finding.is_ok for finding in findings) else 1)
 
 
 def reembed(data_dir: DataDir = None) -> None:
-    """Make every template again from its kept region, while the doors go on working."""
+    """Extract every template again from its stored region. Doors keep working."""
     with background_site_in(data_dir) as site:
         from app.biometrics.region import Modality
         from app.progress import progress_bar
@@ -47,7 +47,7 @@ def reembed(data_dir: DataDir = None) -> None:
 
 
 def backup(file: Annotated[Path, Argument(dir_okay=False)], data_dir: DataDir = None) -> None:
-    """Write all of the site but its encryption key into FILE, while it runs."""
+    """Back up the site to FILE, without its encryption key. The server can keep running."""
     with site_in(data_dir) as site:
         from app.services.operations.backups import back_up
 
@@ -61,10 +61,12 @@ def restore(
     key_file: Annotated[
         Path | None, Option(exists=True, dir_okay=False, help="The backup's encryption key.")
     ] = None,
-    replace: Annotated[bool, Option("--replace", help="Even if the site has people.")] = False,
+    replace: Annotated[
+        bool, Option("--replace", help="Restore even if the site has people.")
+    ] = False,
     data_dir: DataDir = None,
 ) -> None:
-    """Go back to a backup. Over the same site, later erasures and revocations still hold."""
+    """Restore a backup. On the same site, later erasures and revocations are applied again."""
     from app.services.operations import backups
     from app.services.site import Site
     from app.store.sessions import open_database
@@ -74,21 +76,20 @@ def restore(
         restored = backups.restore(Site(settings, engine), file, key_file, replace=replace)
     print(f"Restored the site as it was at {restored.made_at:%Y-%m-%d %H:%M:%S %Z}.")
     if restored.reapplied is None:
-        print("Whatever was erased, suspended or revoked after that is back. Do those again.")
+        print("Anything erased, suspended or revoked after that time is back. Do those again.")
     else:
         print(f"Applied {restored.reapplied} later erasures and revocations again.")
 
 
 def rotate(data_dir: DataDir = None) -> None:
-    """Encrypt the site with a new key, from the server's shell. Doors go on working."""
+    """Encrypt the site with a new key, from the server's shell. Doors keep working."""
     with site_in(data_dir) as site:
         from app.services.operations.backups import rotate_encryption_key
 
-        print(
-            f"Moved {rotate_encryption_key(site)} samples to the new key. Earlier backups need the old one."
-        )
+        moved = rotate_encryption_key(site)
+        print(f"Moved {moved} samples to the new key. Earlier backups need the old one.")
         if site.settings.next_encryption_key:
-            print("Now make LINTEL_NEXT_ENCRYPTION_KEY the LINTEL_ENCRYPTION_KEY, on every server.")
+            print("Now copy LINTEL_NEXT_ENCRYPTION_KEY to LINTEL_ENCRYPTION_KEY on every server.")
         else:
             print(f"Keep a copy of {site.keyring.file}. The old key is in retired-keys beside it.")
 
@@ -105,7 +106,9 @@ def new_admin_key(data_dir: DataDir = None) -> None:
 
 @audit.command()
 def verify(
-    head: Annotated[str | None, Option(help="One saved earlier, to notice a cut-off end.")] = None,
+    head: Annotated[
+        str | None, Option(help="A head saved earlier, to detect removal of the newest events.")
+    ] = None,
     data_dir: DataDir = None,
 ) -> None:
     """Find an event that was altered or removed."""
@@ -119,7 +122,7 @@ def verify(
 
 @audit.command("head")
 def print_head(data_dir: DataDir = None) -> None:
-    """Print the end of the chain, to be saved where a database writer cannot reach it."""
+    """Print the head of the event chain. Save it where database users cannot change it."""
     with site_in(data_dir) as site, site.snapshot() as session:
         from app.services.audit.integrity import log_head
 

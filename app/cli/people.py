@@ -15,7 +15,7 @@ Moment = Annotated[str | None, Option(help="Like 2030-12-31T18:00+01:00; empty c
 
 @people.command("list")
 def list_people(search: Annotated[str, typer.Argument()] = "", as_json: AsJson = False) -> None:
-    """List everybody, or those whose name or id holds SEARCH."""
+    """List everybody, or those whose name or id contains SEARCH."""
     with server() as client:
         columns = "external_id", "name", "active", "badges", "groups", "samples"
         show_all(client.people(search), as_json, *columns)
@@ -34,8 +34,8 @@ def change(
     name: str | None = None,
     active: Annotated[bool | None, Option("--active/--suspended")] = None,
     visitor: bool | None = None,
-    badge: Annotated[list[str] | None, Option(help="All of them; empty for none.")] = None,
-    group: Annotated[list[str] | None, Option(help="All of them; empty for none.")] = None,
+    badge: Annotated[list[str] | None, Option(help="The full list; empty for none.")] = None,
+    group: Annotated[list[str] | None, Option(help="The full list; empty for none.")] = None,
     valid_from: Moment = None,
     valid_until: Moment = None,
     as_json: AsJson = False,
@@ -47,7 +47,9 @@ def change(
             active=active,
             visitor=visitor,
             badges=list(filter(None, badge)) if badge else None,
-            groups=[id_of(client, "group", one) for one in group if one] if group else None,
+            groups=[id_of(client, "group", group_name) for group_name in group if group_name]
+            if group
+            else None,
         )
         dates = given(valid_from=valid_from, valid_until=valid_until)
         changes |= {field: value or None for field, value in dates.items()}
@@ -72,7 +74,7 @@ def withdraw_consent(external_id: str, sure: Sure = False) -> None:
 
 @people.command()
 def erase(external_id: str, sure: Sure = False) -> None:
-    """Erase a person, with all that names or shows them."""
+    """Erase a person, and all data that names or shows them."""
     if not sure:
         raise typer.Abort
     with server() as client:

@@ -24,22 +24,22 @@ def enrol(
     palm: Palms = None,
     periocular: Faces = None,
     name: Annotated[str | None, Option(help="For a new person.")] = None,
-    consent: Annotated[str | None, Option(help="For a new person: how they agreed.")] = None,
+    consent: Annotated[str | None, Option(help="For a new person: how they gave consent.")] = None,
     badge: Annotated[list[str] | None, Option(help="For a new person; repeatable.")] = None,
     group: Annotated[list[str] | None, Option(help="For a new person; repeatable.")] = None,
     hand: Literal["left", "right"] | None = None,
     cropped: Cropped = False,
     override: Annotated[
-        bool, Option("--override", help="Accept a duplicate, as of twins.")
+        bool, Option("--override", help="Accept a duplicate, for example a twin.")
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Add photos to a person, who is made first if they are new."""
+    """Add photos to a person. A new person is created first."""
     with server() as client:
         if not (person := client.find_person(external_id)):
             if not (name and consent):
                 raise typer.BadParameter("A new person needs --name and --consent.")
-            groups = [id_of(client, "group", one) for one in group or []]
+            groups = [id_of(client, "group", group_name) for group_name in group or []]
             person = client.create_person(
                 external_id, name, consent, badges=badge or [], groups=groups
             )
@@ -60,12 +60,12 @@ def identify(
     top_k: int = 5,
     as_json: AsJson = False,
 ) -> None:
-    """Say who this is. It exits with 3 unless somebody matches, and a door's key is granted."""
+    """Identify a person. It exits with 3 if there is no match, or if a door denies access."""
     with server() as client:
         answer = client.identify(
             palm=palm or [], periocular=periocular or [], cropped=cropped, top_k=top_k
         )
-    _conclude(answer, as_json)
+    _print_and_exit(answer, as_json)
 
 
 def verify(
@@ -76,15 +76,17 @@ def verify(
     cropped: Cropped = False,
     as_json: AsJson = False,
 ) -> None:
-    """Say whether this is the person with --id or --badge. It exits as identify does."""
+    """Verify the person given by --id or --badge. Exit codes are the same as for identify."""
     photos: dict[str, Any] = {"palm": palm or [], "periocular": periocular or []}
     with server() as client:
         answer = client.verify(**photos, cropped=cropped, external_id=external_id, badge=badge)
-    _conclude(answer, as_json)
+    _print_and_exit(answer, as_json)
 
 
-def _conclude(answer: Mapping[str, Any], as_json: bool) -> None:
-    candidates = [{**one, **one["person"]} for one in answer.get("candidates", [])]
+def _print_and_exit(answer: Mapping[str, Any], as_json: bool) -> None:
+    candidates = [
+        {**candidate, **candidate["person"]} for candidate in answer.get("candidates", [])
+    ]
     show(answer if as_json else {k: v for k, v in answer.items() if k != "candidates"}, as_json)
     if candidates and not as_json:
         print()

@@ -9,7 +9,7 @@ from typer import Option
 
 from app.cli.remote import AsJson, given, id_of, person, server, show, show_all
 
-webhooks = typer.Typer(help="Tell other systems of events.", no_args_is_help=True)
+webhooks = typer.Typer(help="Send events to other systems.", no_args_is_help=True)
 
 Moment = Annotated[str | None, Option(help="Like 2030-12-31T18:00+01:00.")]
 
@@ -21,7 +21,7 @@ def events(
     since: Moment = None,
     until: Moment = None,
     limit: Annotated[int, Option(min=1)] = 50,
-    as_csv: Annotated[bool, Option("--csv", help="Print all that fit, as CSV.")] = False,
+    as_csv: Annotated[bool, Option("--csv", help="Print all matching events as CSV.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """List events, newest first."""
@@ -42,7 +42,7 @@ def site(
     visitor_retention_days: int | None = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show the site's time zone and retention periods, after changing any that are given."""
+    """Show or change the site's time zone and retention periods."""
     body = given(
         time_zone=time_zone,
         event_retention_days=event_retention_days,
@@ -57,7 +57,7 @@ def site(
 
 @webhooks.command("list")
 def list_webhooks(as_json: AsJson = False) -> None:
-    """List the webhooks, with how the last delivery went."""
+    """List the webhooks, with the result of the last delivery."""
     with server() as client:
         show_all(client.pages("/v1/webhooks"), as_json, "id", "url", "types", "last_result")
 

@@ -1,4 +1,4 @@
-"""What the commands that call a server share: the connection, and tables or JSON."""
+"""Helpers for commands that call a server: the connection, and output as tables or JSON."""
 
 import json
 import os
@@ -23,7 +23,7 @@ def server() -> Iterator[Lintel]:
     import lintel_client
 
     if not (key := os.environ.get("LINTEL_KEY") or os.environ.get("LINTEL_ADMIN_KEY")):
-        raise SetupError("Set LINTEL_KEY to your key, and LINTEL_URL unless it is this machine's.")
+        raise SetupError("Set LINTEL_KEY to your key, and LINTEL_URL if the server is elsewhere.")
     url = os.environ.get("LINTEL_URL") or "http://127.0.0.1:8000"
     try:
         with lintel_client.Lintel(url, key, timeout_s=60) as client:
@@ -39,12 +39,14 @@ def person(client: Lintel, external_id: str) -> Person:
 
 
 def id_of(client: Lintel, kind: str, wanted: str) -> str:
-    """Of the door, group or key that has this name or id."""
-    items = (one for one in client.pages(f"/v1/{kind}s") if not one.get("revoked_at"))
-    found = [one["id"] for one in items if wanted in (one["id"], one["name"])]
+    """Return the id of the door, group or key that has this name or id."""
+    items = (item for item in client.pages(f"/v1/{kind}s") if not item.get("revoked_at"))
+    found = [item["id"] for item in items if wanted in (item["id"], item["name"])]
     if len(found) != 1:
-        why = "Several have that name; give the id" if found else "There is none by that name or id"
-        raise NotFound(f"{kind}_not_found", f"{kind} {wanted!r}: {why}.")
+        reason = (
+            "Several have that name; give the id" if found else "There is none by that name or id"
+        )
+        raise NotFound(f"{kind}_not_found", f"{kind} {wanted!r}: {reason}.")
     return str(found[0])
 
 
@@ -57,7 +59,7 @@ def show(item: Mapping[str, Any], as_json: bool) -> None:
         print(json.dumps(item))
     else:
         width = max(map(len, item)) + 2
-        print(*(f"{name:<{width}}{_cell(value)}" for name, value in item.items()), sep="\n")
+        print(*(f"{name:<{width}}{_format_cell(value)}" for name, value in item.items()), sep="\n")
 
 
 def show_all(items: Iterable[Mapping[str, Any]], as_json: bool, *columns: str) -> None:
@@ -66,16 +68,16 @@ def show_all(items: Iterable[Mapping[str, Any]], as_json: bool, *columns: str) -
         return
     from rich.cells import cell_len
 
-    rows = [list(columns), *([_cell(item[name]) for name in columns] for item in items)]
+    rows = [list(columns), *([_format_cell(item[name]) for name in columns] for item in items)]
     widths = [max(map(cell_len, column)) + 2 for column in zip(*rows, strict=True)]
     for row in rows:
         cells = (
-            one + " " * (width - cell_len(one)) for one, width in zip(row, widths, strict=True)
+            cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)
         )
         print("".join(cells).rstrip())
 
 
-def _cell(value: object) -> str:
+def _format_cell(value: object) -> str:
     match value:
         case None:
             return "-"
@@ -84,9 +86,9 @@ def _cell(value: object) -> str:
         case float():
             return f"{value:.3g}"
         case list():
-            return ", ".join(map(_cell, value)) or "-"
+            return ", ".join(map(_format_cell, value)) or "-"
         case {"name": name} | {"modality": name}:
             return str(name)
         case dict():
-            return " ".join(_cell(one) for one in value.values() if one is not None)
+            return " ".join(_format_cell(item) for item in value.values() if item is not None)
     return str(value)

@@ -25,14 +25,14 @@ def serve(
     data_dir: DataDir = None,
 ) -> None:
     """Run the service."""
-    _run(settings_for(data_dir), host, port)
+    _run_server(settings_for(data_dir), host, port)
 
 
 def demo(
     port: Port = 8000,
     photos: Annotated[Path, typer.Option(help="Where to put photos to try.")] = Path("lintel-demo"),
 ) -> None:
-    """Run a throwaway site with generated palms, to try everything without a camera."""
+    """Run a temporary site with generated palms, to try everything without a camera."""
     from app.cli.demo_site import populate
     from app.settings import Settings
 
@@ -42,16 +42,17 @@ def demo(
         print(f"The demo door's key: {door_key}")
 
     with tempfile.TemporaryDirectory(prefix="lintel-demo-") as folder:
-        # Nothing of a real site's settings, and above all not its database.
+        # Ignore the settings of any real site, so that the demo never opens its database.
         settings = Settings.model_construct(data_dir=Path(folder), model_dir=Settings().model_dir)
-        _run(settings, "127.0.0.1", port, prepare)
+        _run_server(settings, "127.0.0.1", port, prepare)
 
 
-def _run(
+def _run_server(
     settings: Settings, host: str, port: int, prepare: Callable[[Site], None] | None = None
 ) -> None:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:  # first, so that a port in use cannot cost a new site the one showing of its key
+    # Open the port first. A new site shows its admin key only once, so it must not fail after that.
+    try:
         listener = socket.create_server((host, port), family=family)
     except OSError as error:
         raise SetupError(f"Cannot listen on port {port}: {error.strerror}.") from error
@@ -72,12 +73,14 @@ def _run(
     log_as_json(logging.WARNING if prepare else logging.INFO)
     with listener, open_site(settings) as site:
         prepare_to_serve(site)
-        api, given = add_console(create_api(site)), settings.admin_key
-        first = auth.create_first_admin_key(site, given.get_secret_value() if given else None)
-        if first and not given:
-            print(f"Admin key, shown only now: {first.secret}", flush=True)
-        if first:
-            print(f"Sign in, once: {url}/#link={sessions.create_link(site, first.row.id)}")
+        api, configured_key = add_console(create_api(site)), settings.admin_key
+        first_key = auth.create_first_admin_key(
+            site, configured_key.get_secret_value() if configured_key else None
+        )
+        if first_key and not configured_key:
+            print(f"Admin key, shown only now: {first_key.secret}", flush=True)
+        if first_key:
+            print(f"Sign in, once: {url}/#link={sessions.create_link(site, first_key.row.id)}")
         if prepare:
             prepare(site)
         site.models.start_workers()

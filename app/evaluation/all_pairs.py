@@ -11,18 +11,19 @@ from app.evaluation.extraction import Extractor
 from app.evaluation.metrics import Estimate, Resampler, estimate, pair_rates, thresholds_for
 from app.evaluation.protocol import BadFolder, Protocol
 
-# All mates are compared, and the strangers whom the method chooses. This many stand for the rest.
+# All mated pairs are compared, and so are the stranger pairs that the method selects.
+# The other stranger pairs are estimated from a random sample of about this size.
 SAMPLED_PAIRS = 120_000
 
 
 def all_pairs(
     extractor: Extractor, protocol: Protocol, method: str, seed: int
 ) -> dict[str, Estimate]:
-    """EER and TAR. An unusable photo is rejected by all of its mates."""
+    """Return the EER and TAR. Every mated pair with an unusable photo counts as a rejection."""
     pipeline = extractor.pipeline(method)
     features = extractor.features(pipeline, protocol.shots)
-    usable = np.array([isinstance(one, Template) for one in features])
-    templates = [one for one in features if isinstance(one, Template)]
+    usable = np.array([isinstance(feature, Template) for feature in features])
+    templates = [feature for feature in features if isinstance(feature, Template)]
     people = np.unique([shot.person for shot in protocol.shots], return_inverse=True)[1]
     if len(set(people[usable])) < 2:
         raise BadFolder(
@@ -30,28 +31,29 @@ def all_pairs(
         )
     templates = projected(templates, pipeline.fit(templates))
 
-    same, later = people[:, None] == people, ~np.tri(len(people), dtype=bool)
-    mates, strangers = same & later, ~same & later & usable & usable[:, None]
+    same_person, upper_triangle = people[:, None] == people, ~np.tri(len(people), dtype=bool)
+    mates = same_person & upper_triangle
+    strangers = ~same_person & upper_triangle & usable & usable[:, None]
     near, both_usable = strangers.copy(), np.ix_(usable, usable)
     near[both_usable] &= pipeline.method.pairs_to_compare(stack(templates))
     far = strangers & ~near
     chances = np.random.default_rng(seed).random(far.shape, np.float32)
     sampled = far & (chances * far.sum() < SAMPLED_PAIRS)
-    wanted = (mates | near | sampled)[both_usable]
+    to_compare = (mates | near | sampled)[both_usable]
 
-    def row(number: int) -> Floats:
+    def score_row(number: int) -> Floats:
         scores = np.full(len(templates), -np.inf, np.float32)
-        if len(columns := np.flatnonzero(wanted[number])):
+        if len(columns := np.flatnonzero(to_compare[number])):
             scores[columns] = pipeline.compare_fully(
                 templates[number], [templates[i] for i in columns]
             )
         return scores
 
-    def rows(batch: Sequence[int]) -> list[Floats]:
-        return list(map(row, batch))
+    def score_rows(batch: Sequence[int]) -> list[Floats]:
+        return list(map(score_row, batch))
 
-    scores = np.full(same.shape, -np.inf, np.float32)
-    scores[both_usable] = extractor.in_batches(rows, range(len(templates)), "Comparing")
+    scores = np.full(same_person.shape, -np.inf, np.float32)
+    scores[both_usable] = extractor.in_batches(score_rows, range(len(templates)), "Comparing")
     resampler, thresholds = Resampler(people, seed), thresholds_for(scores[mates])
     missed = 1 - resampler.reaching(scores, mates, thresholds)
     false_matches = (

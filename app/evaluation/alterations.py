@@ -12,7 +12,7 @@ from app.biometrics.palm.filters import PALM_PX
 from app.biometrics.periocular.eyes import Eyes
 from app.biometrics.region import Region
 
-Alteration = Callable[[Region], Region]  # its repr names it in the cache
+Alteration = Callable[[Region], Region]  # its repr is part of the cache key
 
 
 @dataclass(frozen=True)

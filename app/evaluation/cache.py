@@ -14,7 +14,7 @@ Feature = Template | str  # a refusal's code, if the photo is unusable
 
 
 class FeatureCache:
-    """An entry is named by the photo's bytes and the code that read them, so none goes stale."""
+    """The key is a hash of the photo and the extraction code, so no entry can be out of date."""
 
     def __init__(self, folder: Path) -> None:
         code, root = hashlib.sha256(), Path(app.biometrics.__file__).parent
@@ -24,9 +24,9 @@ class FeatureCache:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # templates are personal data
 
     def file(self, photo: bytes, treatment: str) -> Path:
-        name = self._code.copy()
-        name.update(treatment.encode() + b"\0" + photo)
-        return self._folder / name.hexdigest()[:40]
+        digest = self._code.copy()
+        digest.update(treatment.encode() + b"\0" + photo)
+        return self._folder / digest.hexdigest()[:40]
 
 
 def read(file: Path) -> Feature:
@@ -46,6 +46,6 @@ def write(file: Path, feature: Feature) -> None:
         arrays = {"vector": feature.vector, "detail": detail, "partial": np.array(feature.partial)}
         if feature.views is not None:
             arrays["views"] = feature.views
-    draft = file.with_name(uuid4().hex)
-    draft.write_bytes(save(arrays))
-    draft.replace(file)
+    temporary = file.with_name(uuid4().hex)
+    temporary.write_bytes(save(arrays))
+    temporary.replace(file)

@@ -26,7 +26,7 @@ MAX_TRAINING_SAMPLES = 7
 
 @dataclass
 class Study:
-    """What an experiment starts from, and where it leaves its notes."""
+    """The inputs of an experiment, and the notes that it adds to the report."""
 
     extractor: Extractor
     labels: Path | None
@@ -41,50 +41,53 @@ class Study:
 Experiment = Callable[[Study, Run], list[Run]]
 
 
-def _option(run: Run, name: str, values: Sequence[object]) -> list[Run]:
-    joint = "," if ":" in run.method else ":"
+def _runs_per_option_value(run: Run, name: str, values: Sequence[object]) -> list[Run]:
+    separator = "," if ":" in run.method else ":"
     return [
-        replace(run, label=f"{name} {value}", method=f"{run.method}{joint}{name}={value}")
+        replace(run, label=f"{name} {value}", method=f"{run.method}{separator}{name}={value}")
         for value in values
     ]
 
 
-def _probes(study: Study, run: Run, groups: dict[str, list[Shot]]) -> list[Run]:
+def _runs_per_probe_group(study: Study, run: Run, groups: dict[str, list[Shot]]) -> list[Run]:
     """One run for each group of probes."""
     enrolled, runs = set(run.protocol.people), []
     for label, probes in groups.items():
         if any(shot.person in enrolled for shot in probes):
             runs.append(replace(run, label=label, protocol=replace(run.protocol, probes=probes)))
         else:
-            study.note(f"Left out, for want of photos: {label}.")
+            study.note(f"Left out because there are too few photos: {label}.")
     return runs
 
 
 def dimensions(_: Study, run: Run) -> list[Run]:
-    return _option(run, "dimensions", (25, 50, 100, 150, 200))
+    return _runs_per_option_value(run, "dimensions", (25, 50, 100, 150, 200))
 
 
 def wavelength(_: Study, run: Run) -> list[Run]:
-    return _option(run, "wavelength", (3, 4, 6, 9, 13))
+    return _runs_per_option_value(run, "wavelength", (3, 4, 6, 9, 13))
 
 
 def orientations(_: Study, run: Run) -> list[Run]:
-    return _option(run, "orientations", (2, 4, 6, 9, 12))
+    return _runs_per_option_value(run, "orientations", (2, 4, 6, 9, 12))
 
 
 def samples(study: Study, run: Run) -> list[Run]:
     """The probes stay the same, and the gallery grows."""
-    whole = run.protocol
-    if len(whole.gallery) == len(whole.people):
-        most = min(MAX_TRAINING_SAMPLES, max(Counter(s.person for s in whole.shots).values()) - 1)
-        whole = split(whole.name, whole.shots, study.seed, max(1, most - 1))
-        study.note("The gallery had one photo a person, so all the photos were split anew.")
-    most = min(MAX_TRAINING_SAMPLES, max(Counter(s.person for s in whole.gallery).values()))
+    protocol = run.protocol
+    if len(protocol.gallery) == len(protocol.people):
+        photo_counts = Counter(shot.person for shot in protocol.shots)
+        max_samples = min(MAX_TRAINING_SAMPLES, max(photo_counts.values()) - 1)
+        protocol = split(protocol.name, protocol.shots, study.seed, max(1, max_samples - 1))
+        study.note("The gallery had one photo a person, so all the photos were split again.")
+    enrolled_counts = Counter(shot.person for shot in protocol.gallery)
+    max_samples = min(MAX_TRAINING_SAMPLES, max(enrolled_counts.values()))
     galleries = {
-        n: split(whole.name, whole.gallery, study.seed, n).gallery for n in range(1, most + 1)
+        n: split(protocol.name, protocol.gallery, study.seed, n).gallery
+        for n in range(1, max_samples + 1)
     }
     return [
-        replace(run, label=f"{count} enrolled", protocol=replace(whole, gallery=gallery))
+        replace(run, label=f"{count} enrolled", protocol=replace(protocol, gallery=gallery))
         for count, gallery in galleries.items()
     ]
 
@@ -100,7 +103,10 @@ def shift(study: Study, run: Run) -> list[Run]:
 
 
 def distance(_: Study, run: Run) -> list[Run]:
-    return [replace(run, label=one, matcher=one) for one in (Matcher.COSINE, Matcher.EUCLIDEAN)]
+    return [
+        replace(run, label=matcher, matcher=matcher)
+        for matcher in (Matcher.COSINE, Matcher.EUCLIDEAN)
+    ]
 
 
 def glasses(study: Study, run: Run) -> list[Run]:
@@ -109,12 +115,12 @@ def glasses(study: Study, run: Run) -> list[Run]:
         drawn = replace(run, label="drawn glasses", alter_probes=DRAWN_GLASSES)
         return [replace(run, label="as photographed"), drawn]
     study.note(f"Real glasses, as {study.labels.name} labels the probes.")
-    worn = read_labels(study.labels, "Eyeglasses")
+    wears_glasses = read_labels(study.labels, "Eyeglasses")
     groups = {
-        label: [shot for shot in run.protocol.probes if worn.get(shot.path.stem) is wanted]
+        label: [shot for shot in run.protocol.probes if wears_glasses.get(shot.path.stem) is wanted]
         for label, wanted in (("without glasses", False), ("with glasses", True))
     }
-    return _probes(study, run, groups)
+    return _runs_per_probe_group(study, run, groups)
 
 
 def eyeball(study: Study, run: Run) -> list[Run]:
@@ -124,9 +130,9 @@ def eyeball(study: Study, run: Run) -> list[Run]:
 
 
 def pose(study: Study, run: Run) -> list[Run]:
-    """Enrol each person's first photos that face the camera, and present all the others."""
-    study.note("Real poses, measured from the face mesh. The photos were split anew by pose.")
-    finder, whole = FaceFinder(study.extractor.runtime.model_dir), run.protocol
+    """Enrol each person's first frontal photos, and use all the others as probes."""
+    study.note("Real poses, measured from the face mesh. The photos were split again by pose.")
+    finder, protocol = FaceFinder(study.extractor.runtime.model_dir), run.protocol
 
     def yaw(shot: Shot) -> float:
         if isinstance(study.extractor.region(shot), str):
@@ -134,21 +140,24 @@ def pose(study: Study, run: Run) -> list[Run]:
         faces = (face for found in finder(decode(shot.path.read_bytes())) for face in found)
         return next((math.degrees(face.yaw) for face in faces), math.nan)
 
-    measured = study.extractor.in_batches(lambda shots: list(map(yaw, shots)), whole.shots, "Poses")
-    yaws = dict(zip(whole.shots, measured, strict=True))
-    frontal = [shot for shot in whole.shots if yaws[shot] < FRONTAL_DEGREES]
-    gallery = split(whole.name, frontal, study.seed).gallery
-    rest, people = (
-        sorted(set(whole.shots) - set(gallery), key=lambda s: s.path),
-        {s.person for s in gallery},
+    measured = study.extractor.in_batches(
+        lambda shots: list(map(yaw, shots)), protocol.shots, "Poses"
     )
+    yaws = dict(zip(protocol.shots, measured, strict=True))
+    frontal = [shot for shot in protocol.shots if yaws[shot] < FRONTAL_DEGREES]
+    gallery = split(protocol.name, frontal, study.seed).gallery
+    not_enrolled = set(protocol.shots) - set(gallery)
+    probes = sorted(not_enrolled, key=lambda shot: shot.path)
+    people = {shot.person for shot in gallery}
     groups = {
         f"turned {low} to {high}°": [
-            s for s in rest if low <= yaws[s] < high and s.person in people
+            shot for shot in probes if low <= yaws[shot] < high and shot.person in people
         ]
         for low, high in ((0, FRONTAL_DEGREES), (FRONTAL_DEGREES, 20), (20, 60))
     }
-    return _probes(study, replace(run, protocol=Protocol(whole.name, gallery, [])), groups)
+    return _runs_per_probe_group(
+        study, replace(run, protocol=Protocol(protocol.name, gallery, [])), groups
+    )
 
 
 def each_backbone(study: Study, run: Run) -> list[Run]:
@@ -159,11 +168,11 @@ def each_backbone(study: Study, run: Run) -> list[Run]:
             available.append(name)
         except SetupError as missing:
             study.note(f"Not run. {missing}")
-    return _option(run, "backbone", available)
+    return _runs_per_option_value(run, "backbone", available)
 
 
 def features(_: Study, run: Run) -> list[Run]:
-    return _option(run, "features", ("hog", "cnn", "gender", "hog+cnn+gender"))
+    return _runs_per_option_value(run, "features", ("hog", "cnn", "gender", "hog+cnn+gender"))
 
 
 EXPERIMENTS: dict[Modality, dict[str, Experiment]] = {
@@ -187,7 +196,7 @@ EXPERIMENTS: dict[Modality, dict[str, Experiment]] = {
 
 
 def plan(study: Study, names: Sequence[str], bases: Sequence[Run]) -> list[Run]:
-    """Every named experiment on every method, or the methods themselves if none is named."""
+    """Return the runs of each named experiment on each method. With no names, return `bases`."""
     known = EXPERIMENTS[study.extractor.modality]
     if unknown := set(names) - {*known, "all"}:
         choices = ", ".join([*known, *(["gender"] if "glasses" in known else []), "all"])
@@ -200,4 +209,5 @@ def plan(study: Study, names: Sequence[str], bases: Sequence[Run]) -> list[Run]:
     ]
     if names and not runs:
         raise LintelError("nothing_to_run", " ".join(study.notes))
-    return list({run.label: run for run in runs or bases}.values())  # studies share baselines
+    # Several experiments can have the same baseline. Keep one run for each label.
+    return list({run.label: run for run in runs or bases}.values())

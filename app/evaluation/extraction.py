@@ -21,7 +21,7 @@ from app.evaluation.protocol import Shot
 from app.progress import progress_bar
 from app.settings import Settings
 
-REGIONS_KEPT = 1024  # in memory, so that several methods need not each find them again
+REGIONS_KEPT = 1024  # cached in memory, so that several methods can reuse them
 
 
 class Extractor:
@@ -42,20 +42,20 @@ class Extractor:
     def features(
         self, pipeline: Pipeline, shots: Sequence[Shot], alteration: Alteration | None = None
     ) -> list[Feature]:
-        def batch(shots: Sequence[Shot]) -> list[Feature]:
+        def extract_batch(shots: Sequence[Shot]) -> list[Feature]:
             locating = self.cropped, self.settings.research_weights
             treatment = f"{pipeline.recipe.scoring_version} {locating} {alteration!r}"
-            files = [self._cached_at(shot, treatment) for shot in shots]
-            known = [cache.read(file) if file and file.exists() else None for file in files]
-            missing = [shot for shot, feature in zip(shots, known, strict=True) if not feature]
-            made = self._described(pipeline, missing, alteration)
-            features = [feature or next(made) for feature in known]
+            files = [self._cache_file(shot, treatment) for shot in shots]
+            cached = [cache.read(file) if file and file.exists() else None for file in files]
+            missing = [shot for shot, feature in zip(shots, cached, strict=True) if not feature]
+            extracted = self._extract(pipeline, missing, alteration)
+            features = [feature or next(extracted) for feature in cached]
             for file, feature in zip(files, features, strict=True):
                 if file and not file.exists():
                     cache.write(file, feature)
             return features
 
-        return self.in_batches(batch, shots, f"Describing with {pipeline.recipe.method}")
+        return self.in_batches(extract_batch, shots, f"Extracting with {pipeline.recipe.method}")
 
     def in_batches[Item, Result](
         self, work: Callable[[Sequence[Item]], list[Result]], items: Sequence[Item], title: str
@@ -72,7 +72,7 @@ class Extractor:
             pool.shutdown(cancel_futures=True)  # so that Ctrl-C stops at once
         return results
 
-    def _cached_at(self, shot: Shot, treatment: str) -> Path | None:
+    def _cache_file(self, shot: Shot, treatment: str) -> Path | None:
         return self._cache.file(shot.path.read_bytes(), treatment) if self._cache else None
 
     def _region(self, shot: Shot) -> Region | str:
@@ -81,11 +81,11 @@ class Extractor:
         except UnusablePhoto as refusal:
             return refusal.code
 
-    def _described(
+    def _extract(
         self, pipeline: Pipeline, shots: Sequence[Shot], alteration: Alteration | None
     ) -> Iterator[Feature]:
         found = [self.region(shot) for shot in shots]
-        regions = [one for one in found if isinstance(one, Region)]
+        regions = [region for region in found if isinstance(region, Region)]
         templates = iter(
             pipeline.extract(list(map(alteration, regions)) if alteration else regions)
         )
@@ -94,5 +94,5 @@ class Extractor:
                 yield region
             elif (template := next(templates)).refusal and not alteration:
                 yield region.warning or template.refusal
-            else:  # an experiment that alters the regions wants their scores, whatever they are
+            else:  # altered regions are always scored, even if the template has a refusal
                 yield template

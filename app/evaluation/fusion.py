@@ -1,4 +1,4 @@
-"""Palm with eyes, on made-up people: a palm from one folder, and eyes from another, at random."""
+"""Palm and eye fusion, measured on made-up people: palms and eyes are paired at random."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -30,7 +30,7 @@ class Side:
         return list(np.random.default_rng(seed).permutation(sorted(probed)))
 
     def probes(self, people: Sequence[str]) -> dict[int, list[Probe[int] | None]]:
-        """Enrol these people under their numbers, and return each one's probes."""
+        """Enrol these people, numbered by position, and return the probes of each person."""
         pipeline, numbers = self.extractor.pipeline("default"), {p: n for n, p in enumerate(people)}
         gallery, presented = (
             zip(kept, self.extractor.features(pipeline, kept), strict=True)
@@ -38,42 +38,53 @@ class Side:
             for kept in [[shot for shot in shots if shot.person in numbers]]
         )
         entries = [
-            (numbers[shot.person], one) for shot, one in gallery if isinstance(one, Template)
+            (numbers[shot.person], feature)
+            for shot, feature in gallery
+            if isinstance(feature, Template)
         ]
         if not (entries and pipeline.calibration):
             raise BadFolder(f"{self.protocol.name} has no usable photo, or no calibrated method.")
-        index = MemoryIndex([number for number, _ in entries], [one for _, one in entries])
+        index = MemoryIndex(
+            [number for number, _ in entries], [template for _, template in entries]
+        )
         probes: dict[int, list[Probe[int] | None]] = defaultdict(list)
-        for shot, one in presented:
-            probe = Probe(pipeline, index, one) if isinstance(one, Template) else None
+        for shot, feature in presented:
+            probe = Probe(pipeline, index, feature) if isinstance(feature, Template) else None
             probes[numbers[shot.person]].append(probe)
         return probes
 
 
 def fused(palms: Side, eyes: Side, seed: int) -> dict[str, Estimate]:
-    """Misses with each modality and with both, strangers let in, and two people matched as one."""
+    """Measure misses per modality and fused, accepted strangers, and two people matched as one."""
     pairs = list(zip(palms.people(seed), eyes.people(seed + 1), strict=False))
-    hands, faces = palms.probes([a for a, _ in pairs]), eyes.probes([b for _, b in pairs])
-    attempts = [(who, two) for who in hands for two in zip(hands[who], cycle(faces[who]))]
+    palm_probes = palms.probes([person for person, _ in pairs])
+    eye_probes = eyes.probes([person for _, person in pairs])
+    attempts = [
+        (person, probe_pair)
+        for person in palm_probes
+        for probe_pair in zip(palm_probes[person], cycle(eye_probes[person]))
+    ]
 
-    def tried(attempt: Attempt) -> dict[str, bool]:
-        who, (palm, face) = attempt
-        both = [palm, face] if palm and face else []  # an unusable photo refuses the request
+    def run_attempt(attempt: Attempt) -> dict[str, bool]:
+        person, (palm, face) = attempt
+        both = [palm, face] if palm and face else []  # one unusable photo fails the request
         requests = {"palm": [palm] if palm else [], "eyes": [face] if face else [], "both": both}
         outcomes = {}
         for name, probes in requests.items():
             photos = search(probes, RISKS[0])
             for risk in RISKS:
-                outcomes[f"missed_with_{name}_at_{risk:.0e}"] = decide(photos, risk)[1] != who
-        as_stranger = search(both, RISKS[0], excluding=who)
+                outcomes[f"missed_with_{name}_at_{risk:.0e}"] = decide(photos, risk)[1] != person
+        as_stranger = search(both, RISKS[0], excluding=person)
         outcomes["strangers_accepted"] = decide(as_stranger, RISKS[0])[1] is not None
-        other = faces[(who + 1) % len(pairs)][0]
-        mixed = search([palm, other] if palm and other else [], RISKS[0])
+        other_face = eye_probes[(person + 1) % len(pairs)][0]
+        mixed = search([palm, other_face] if palm and other_face else [], RISKS[0])
         outcomes["two_people_matched"] = decide(mixed, RISKS[0])[1] is not None
         return outcomes
 
-    rows = palms.extractor.in_batches(lambda batch: list(map(tried, batch)), attempts, "Fusing")
-    resampler = Resampler(np.array([who for who, _ in attempts]), seed)
+    rows = palms.extractor.in_batches(
+        lambda batch: list(map(run_attempt, batch)), attempts, "Fusing"
+    )
+    resampler = Resampler(np.array([person for person, _ in attempts]), seed)
     everyone = np.ones(len(rows), bool)
     return {
         name: estimate(resampler.share(np.array([row[name] for row in rows]), everyone))

@@ -19,7 +19,7 @@ from app.evaluation.protocol import Shot
 def gender_accuracy(
     extractor: Extractor, shots: Sequence[Shot], labels: Path
 ) -> dict[str, Estimate]:
-    """Over the labelled photos, and for each label. An unusable photo counts as wrong."""
+    """Return the accuracy overall and for each label. An unusable photo counts as wrong."""
     male = read_labels(labels, "Male")
     if not (shots := [shot for shot in shots if shot.path.stem in male]):
         raise BadLabels(labels, "it names none of these photos.")
@@ -32,10 +32,15 @@ def gender_accuracy(
         logits = network.logits(as_batch(eye_rois(region, "canthus")))
         return bool(logits.sum(0).argmax()) == male[shot.path.stem]
 
-    right = np.array(extractor.in_batches(lambda batch: list(map(correct, batch)), shots, "Gender"))
+    is_correct = np.array(
+        extractor.in_batches(lambda batch: list(map(correct, batch)), shots, "Gender")
+    )
     men = np.array([male[shot.path.stem] for shot in shots])
-    resampler = Resampler(np.unique([shot.person for shot in shots], return_inverse=True)[1])
+    people = np.unique([shot.person for shot in shots], return_inverse=True)[1]
+    resampler = Resampler(people)
     groups = {"everybody": men | ~men, "women": ~men, "men": men}
     return {
-        name: estimate(resampler.share(right, who)) for name, who in groups.items() if who.any()
+        name: estimate(resampler.share(is_correct, members))
+        for name, members in groups.items()
+        if members.any()
     }

@@ -7,7 +7,7 @@ from app.errors import LintelError
 
 TRUE, FALSE = {"true", "yes"}, {"false", "no"}
 UNKNOWN = {"", "nan", "na", "n/a"}
-PHOTO_COLUMNS = {"photo", "image", "image_id", "file", "filename"}  # or else it is the first
+PHOTO_COLUMNS = {"photo", "image", "image_id", "file", "filename"}  # default: the first column
 
 
 class BadLabels(LintelError):
@@ -38,7 +38,7 @@ def read_labels(file: Path, attribute: str) -> dict[str, bool]:
     for row in rows:
         try:
             if (value := row[column].strip().lower()) not in UNKNOWN:
-                labels[_photo(names, row)] = _truth(value)
+                labels[_photo_name(names, row)] = _parse_boolean(value)
         except (ValueError, IndexError) as error:
             raise BadLabels(
                 file, f"{attribute} of {row[0]} must be a number, yes or no."
@@ -46,12 +46,12 @@ def read_labels(file: Path, attribute: str) -> dict[str, bool]:
     return labels
 
 
-def _photo(names: list[str], row: list[str]) -> str:
+def _photo_name(names: list[str], row: list[str]) -> str:
     if names[:2] == ["person", "imagenum"]:
         return f"{row[0].replace(' ', '_')}_{int(row[1]):04d}"
     column = next((number for number, name in enumerate(names) if name in PHOTO_COLUMNS), 0)
     return Path(row[column].strip()).stem
 
 
-def _truth(value: str) -> bool:
+def _parse_boolean(value: str) -> bool:
     return value in TRUE or (value not in FALSE and float(value.replace(",", ".")) > 0)

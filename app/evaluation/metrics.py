@@ -36,14 +36,14 @@ class Resampler:
     """Photos of one person fail together, so people are resampled, not photos."""
 
     def __init__(self, people: NDArray[np.intp], seed: int = 0) -> None:
-        """`people` says whose each probe is, numbered from 0."""
+        """`people` holds the person of each probe, numbered from 0."""
         self._people, count = people, people.max() + 1
         draws = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), RESAMPLES)
-        self._weights = np.vstack([np.ones(count), draws])  # the first row is the sample itself
+        self._weights = np.vstack([np.ones(count), draws])  # row 0 is the original sample
 
     def share(self, hits: NDArray[np.bool_], among: NDArray[np.bool_]) -> Rates:
-        """Of the probes `among`, the share that are `hits`, in each resample."""
-        counted = [np.bincount(self._people, one) for one in (hits & among, among)]
+        """For each resample, return the share of the probes in `among` that are in `hits`."""
+        counted = [np.bincount(self._people, mask) for mask in (hits & among, among)]
         return np.asarray(self._weights @ counted[0] / np.maximum(self._weights @ counted[1], 1))
 
     def reaching(self, scores: Floats, among: NDArray[np.bool_], thresholds: Floats) -> Rates:
@@ -62,13 +62,13 @@ def estimate(rates: Rates) -> Estimate:
 
 
 def own_and_others(table: Floats, truth: NDArray[np.intp]) -> tuple[Floats, Floats]:
-    """Each probe's score for its owner, and the table without those."""
+    """Return each probe's score for its owner, and the table with those scores set to -inf."""
     own = np.arange(table.shape[1]) == truth[:, None]
     return np.where(own, table, -np.inf).max(1), np.where(own, -np.inf, table)
 
 
 def ranks(table: Floats, truth: NDArray[np.intp]) -> Rates:
-    """A tie counts against the owner, and one who was not compared has no rank."""
+    """Return the owner's rank for each probe: the worst rank in a tie, inf if not compared."""
     mates, others = own_and_others(table, truth)
     return np.where(np.isfinite(mates), 1 + (others >= mates[:, None]).sum(1), np.inf)
 
@@ -80,8 +80,12 @@ def measure(
     usable: NDArray[np.bool_],
     resampler: Resampler,
 ) -> Metrics:
-    """An unusable probe is a miss. It is no stranger, since it would flatter their rates."""
-    mated, places = truth >= 0, ranks(ranking, truth)
+    """Compute the error rates.
+
+    An unusable probe counts as a miss. It does not count as a stranger, because that would make the
+    false match rates look too low.
+    """
+    mated, owner_ranks = truth >= 0, ranks(ranking, truth)
     mates, others = own_and_others(scores, truth)
     strangers = usable[:, None] & (np.arange(scores.shape[1]) != truth[:, None])
     thresholds = thresholds_for(mates)
@@ -90,18 +94,18 @@ def measure(
     false_alarms = resampler.reaching(others.max(1), usable, thresholds)
 
     rates = {
-        "rank1": resampler.share(places == 1, mated),
+        "rank1": resampler.share(owner_ranks == 1, mated),
         "fnir_at_fpir_1pct": _missed_at(missed, false_alarms, 0.01),
         "failed_to_acquire": resampler.share(~usable, np.ones_like(usable)),
         **pair_rates(missed, false_matches, int(strangers.sum())),
     }
-    cmc = (places[mated, None] <= np.arange(1, min(MAX_RANK, scores.shape[1]) + 1)).mean(0)
+    cmc = (owner_ranks[mated, None] <= np.arange(1, min(MAX_RANK, scores.shape[1]) + 1)).mean(0)
     figures = {name: estimate(rate) for name, rate in rates.items()}
     return Metrics(figures, cmc, false_matches[0], missed[0])
 
 
 def pair_rates(missed: Rates, false_matches: Rates, strangers: int) -> dict[str, Rates]:
-    """The EER, and the TAR at each FAR that so many strangers' pairs can show."""
+    """Return the EER, and the TAR at each FAR that can be measured with `strangers` pairs."""
     rates = {"eer": np.maximum(missed, false_matches).min(1)}
     for exponent in FAR_EXPONENTS:
         if strangers >= 10**exponent:
@@ -115,7 +119,11 @@ def _missed_at(missed: Rates, errors: Rates, limit: float) -> Rates:
 
 
 def thresholds_for(mates: Floats) -> Floats:
-    """Only a mate's score can be a best threshold. Of very many, the high ones are thinned."""
+    """Return the thresholds to try.
+
+    They are the mated scores, because the best threshold is always one of those. If there are too
+    many, only some of the high ones are kept.
+    """
     levels = np.unique(np.append(mates[np.isfinite(mates)], np.float32(np.inf)))
     if len(levels) <= MAX_THRESHOLDS:
         return levels

@@ -1,4 +1,4 @@
-"""Which photos are enrolled, and which are presented."""
+"""Which photos are enrolled, and which are probes."""
 
 import random
 import unicodedata
@@ -41,28 +41,28 @@ class Protocol:
 
 
 def read_protocol(folder: Path, seed: int = 0) -> Protocol:
-    """Take `gallery/` and `probe/` as they are, or split one folder per person."""
+    """Use `gallery/` and `probe/` if they exist. Otherwise split each person's folder."""
     if not folder.is_dir():
         raise BadFolder(f"{folder} is not a folder.")
     parts = {child.name.lower(): child for child in folder.iterdir() if child.is_dir()}
     gallery, probes = parts.get("gallery"), parts.get("probe", parts.get("probes"))
     name = folder.resolve().name
     if gallery and probes:
-        protocol = Protocol(name, _shots(gallery), _shots(probes))
+        protocol = Protocol(name, _find_shots(gallery), _find_shots(probes))
     elif gallery or probes:
         raise BadFolder(f"{folder} needs both gallery/ and probe/, or one folder per person.")
     else:
-        protocol = split(name, _shots(folder), seed)
+        protocol = split(name, _find_shots(folder), seed)
     enrolled = set(protocol.people)
     if len(enrolled) < 2:
-        raise BadFolder(f"{folder} has photos of only one person. Strangers need a second.")
+        raise BadFolder(f"{folder} has photos of only one person. Add a second person.")
     if not any(shot.person in enrolled for shot in protocol.probes):
         raise BadFolder(f"Nobody in {folder} has both a photo to enrol and another to present.")
     return protocol
 
 
 def split(name: str, shots: list[Shot], seed: int, enrolled: int | None = None) -> Protocol:
-    """Enrol half of each person's photos, three at most. Somebody with one is only enrolled."""
+    """Enrol half of each person's photos, three at most. A person's only photo is enrolled."""
     shuffled = random.Random(seed).sample(shots, len(shots))
     totals, taken = Counter(shot.person for shot in shots), Counter[str]()
     chosen = set()
@@ -70,10 +70,14 @@ def split(name: str, shots: list[Shot], seed: int, enrolled: int | None = None) 
         taken[shot.person] += 1
         if taken[shot.person] <= (enrolled or min(MAX_ENROLLED, max(1, totals[shot.person] // 2))):
             chosen.add(shot)
-    return Protocol(name, [s for s in shots if s in chosen], [s for s in shots if s not in chosen])
+    return Protocol(
+        name,
+        [photo for photo in shots if photo in chosen],
+        [photo for photo in shots if photo not in chosen],
+    )
 
 
-def _shots(folder: Path) -> list[Shot]:
+def _find_shots(folder: Path) -> list[Shot]:
     shots = [
         Shot(unicodedata.normalize("NFC", person.name), path)
         for person in sorted(folder.iterdir())
@@ -82,5 +86,5 @@ def _shots(folder: Path) -> list[Shot]:
         if is_photo(path.relative_to(folder)) and path.is_file()
     ]
     if not shots:
-        raise BadFolder(f"No photos were found. They belong in {folder}/<person>/<photo>.")
+        raise BadFolder(f"No photos were found. Put them in {folder}/<person>/<photo>.")
     return shots

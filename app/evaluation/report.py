@@ -26,27 +26,27 @@ THUMBNAIL_PX = 200
 @dataclass(frozen=True)
 class Case:
     caption: str
-    pictures: list[tuple[str, str]]  # what each shows, and its data URL
+    pictures: list[tuple[str, str]]  # (label, data URL)
 
 
 def write_report(
     extractor: Extractor, results: Sequence[Result], notes: Sequence[str], file: Path
 ) -> None:
-    pages = Environment(loader=PackageLoader("app.evaluation", "."), autoescape=True)
-    pages.filters["svg"] = lambda svg: _data_url("image/svg+xml", svg)
-    page = pages.get_template("report.html.jinja").render(
+    environment = Environment(loader=PackageLoader("app.evaluation", "."), autoescape=True)
+    environment.filters["svg"] = lambda svg: _data_url("image/svg+xml", svg)
+    page = environment.get_template("report.html.jinja").render(
         modality=extractor.modality,
         risk=extractor.settings.identify_risk,
         results=results,
         headings=headings(results),
         notes=notes,
         plots=plots,
-        worst=lambda result: _worst(extractor, result),
+        worst=lambda result: _worst_cases(extractor, result),
     )
     file.write_text(page, "utf-8", "replace")
 
 
-def _worst(extractor: Extractor, result: Result) -> dict[str, list[Case]]:
+def _worst_cases(extractor: Extractor, result: Result) -> dict[str, list[Case]]:
     scores, run = result.scores, result.scores.run
     probes, people = run.protocol.probes, run.protocol.people
     mates, others = own_and_others(scores.scores, scores.truth)
@@ -66,7 +66,9 @@ def _worst(extractor: Extractor, result: Result) -> dict[str, list[Case]]:
     return {
         "Closest strangers": [pair(row, int(others[row].argmax())) for row in closest],
         "Weakest owners": [pair(row, scores.truth[row]) for row in weakest[:WORST]],
-        "Unusable probes": [Case(str(extractor.region(s)), [picture(s, None)]) for s in unusable],
+        "Unusable probes": [
+            Case(str(extractor.region(probe)), [picture(probe, None)]) for probe in unusable
+        ],
     }
 
 

@@ -1,4 +1,4 @@
-"""A run's figures, and their forms for programs: JSON and the score file."""
+"""The figures of a run, and their export as JSON and CSV."""
 
 import csv
 from collections.abc import Sequence
@@ -40,14 +40,14 @@ def assess(scores: Scores, seed: int = 0) -> Result:
     metrics = measure(scores.scores, scores.ranking, scores.truth, scores.usable, resampler)
     if scores.admitted is not None:
         (admitted, as_stranger), mated = scores.admitted.T, scores.truth != NOBODY
-        door = {
+        door_rates = {
             "matched": resampler.share(admitted == scores.truth, mated),
             "wrong_person": resampler.share(
                 (admitted != scores.truth) & (admitted != NOBODY), mated
             ),
             "strangers_accepted": resampler.share(as_stranger != NOBODY, scores.usable),
         }
-        figures = metrics.figures | {name: estimate(rates) for name, rates in door.items()}
+        figures = metrics.figures | {name: estimate(rates) for name, rates in door_rates.items()}
         metrics = replace(metrics, figures=figures)
     return Result(scores, metrics)
 
@@ -59,7 +59,7 @@ def headings(results: Sequence[Result]) -> dict[str, str]:
 
 
 def as_json(results: Sequence[Result], notes: Sequence[str]) -> dict[str, Any]:
-    """The first run's figures stand at the top, and every run's under `runs`."""
+    """The top level has the first run's figures. `runs` has the figures of every run."""
     runs = [_summary(result) for result in results]
     return {**runs[0], "notes": list(notes), "runs": runs}
 
@@ -67,17 +67,17 @@ def as_json(results: Sequence[Result], notes: Sequence[str]) -> dict[str, Any]:
 def write_scores(results: Sequence[Result], file: Path) -> None:
     """One row for each pair that was compared. The byte-order mark is for spreadsheets."""
     with file.open("w", newline="", encoding="utf-8-sig", errors="replace") as output:
-        table = csv.writer(output)
-        table.writerow(["run", "probe", "probe_person", "gallery_person", "mate", "score"])
+        writer = csv.writer(output)
+        writer.writerow(["run", "probe", "probe_person", "gallery_person", "mate", "score"])
         for result in results:
             scores, protocol = result.scores, result.scores.run.protocol
             people = [spreadsheet_text(person) for person in protocol.people]
             for shot, truth, row in zip(protocol.probes, scores.truth, scores.scores, strict=True):
-                start = [
+                first_cells = [
                     spreadsheet_text(cell) for cell in (result.label, str(shot.path), shot.person)
                 ]
-                table.writerows(
-                    [*start, people[column], int(column == truth), f"{row[column]:.6f}"]
+                writer.writerows(
+                    [*first_cells, people[column], int(column == truth), f"{row[column]:.6f}"]
                     for column in np.flatnonzero(np.isfinite(row))
                 )
 

@@ -38,21 +38,21 @@ class Run:
     matcher: Matcher | None = None  # by default, the method's own
     alter_probes: Alteration | None = None
     alter_gallery: Alteration | None = None
-    exhaustive: bool = False  # compare every pair alone, as verification does, not a shortlist
+    exhaustive: bool = False  # compare every pair as verification does, with no shortlist
 
 
 @dataclass(frozen=True)
 class Scores:
-    """Rows follow the probes and columns the people. What was not compared scores -inf."""
+    """There is a row for each probe and a column for each person. -inf means not compared."""
 
     run: Run
     matcher: Matcher
     truth: NDArray[np.intp]  # each probe's column, or NOBODY
     scores: Floats  # comparable between probes, so thresholds apply to these
-    ranking: Floats  # the matcher's, which only order people
+    ranking: Floats  # the matcher's scores, used only to rank people
     usable: NDArray[np.bool_]
     refusals: Counter[str]
-    # Whom a door would admit for each probe, and whom if its owner were not enrolled.
+    # (probes, 2): the person a door would admit, with and without the probe's owner enrolled.
     admitted: NDArray[np.intp] | None
 
 
@@ -61,9 +61,9 @@ def score(extractor: Extractor, run: Run) -> Scores:
     matcher = run.matcher or PAPER_MATCHERS.get(run.method.partition(":")[0], Matcher.COSINE)
     enrolled = extractor.features(pipeline, protocol.gallery, run.alter_gallery)
     presented = extractor.features(pipeline, protocol.probes, run.alter_probes)
-    refusals = Counter(f"enrol:{one}" for one in enrolled if isinstance(one, str))
-    refusals += Counter(f"probe:{one}" for one in presented if isinstance(one, str))
-    (gallery, kept), (probes, usable) = _usable(enrolled), _usable(presented)
+    refusals = Counter(f"enrol:{feature}" for feature in enrolled if isinstance(feature, str))
+    refusals += Counter(f"probe:{feature}" for feature in presented if isinstance(feature, str))
+    (gallery, kept), (probes, usable) = _usable_templates(enrolled), _usable_templates(presented)
     if not (gallery and probes):
         hint = "Check --modality" + (
             " and --cropped." if extractor.cropped else ", or add --cropped."
@@ -80,25 +80,25 @@ def score(extractor: Extractor, run: Run) -> Scores:
         pipeline, gallery, owners, labels, matcher, run.exhaustive, extractor.settings.identify_risk
     )
     pairs = list(zip(probes, truth[usable].tolist(), strict=True))
-    rows, doors = zip(*extractor.in_batches(comparer, pairs, "Comparing"), strict=True)
+    rows, decisions = zip(*extractor.in_batches(comparer, pairs, "Comparing"), strict=True)
 
-    def spread(block: Floats) -> Floats:
+    def to_full_table(block: Floats) -> Floats:
         full = np.full((len(truth), len(columns)), -np.inf, np.float32)
         full[np.flatnonzero(usable)[:, None], present] = block
         return full
 
-    scores = ranking = spread(np.stack(rows))
+    scores = ranking = to_full_table(np.stack(rows))
     if matcher is Matcher.SVM:
-        ranking = spread(svm_scores(stack(probes), stack(gallery), labels))
+        ranking = to_full_table(svm_scores(stack(probes), stack(gallery), labels))
     admitted = np.full((len(truth), 2), NOBODY)
-    admitted[usable] = doors
-    at_doors = admitted if pipeline.calibration else None
-    return Scores(run, matcher, truth, scores, ranking, usable, refusals, at_doors)
+    admitted[usable] = decisions
+    admitted_if_calibrated = admitted if pipeline.calibration else None
+    return Scores(run, matcher, truth, scores, ranking, usable, refusals, admitted_if_calibrated)
 
 
-def _usable(features: Sequence[Feature]) -> tuple[list[Template], NDArray[np.bool_]]:
-    templates = [one for one in features if isinstance(one, Template)]
-    return templates, np.array([isinstance(one, Template) for one in features])
+def _usable_templates(features: Sequence[Feature]) -> tuple[list[Template], NDArray[np.bool_]]:
+    templates = [feature for feature in features if isinstance(feature, Template)]
+    return templates, np.array([isinstance(feature, Template) for feature in features])
 
 
 @dataclass
@@ -120,10 +120,12 @@ class _Comparer:
     def __call__(self, batch: Sequence[tuple[Template, int]]) -> list[tuple[Floats, list[int]]]:
         vectors = stack([probe for probe, _ in batch])
         similarities = cosines(vectors, self._vectors)
-        doors = [self._search(*pair, row) for pair, row in zip(batch, similarities, strict=True)]
+        decisions = [
+            self._search(*pair, row) for pair, row in zip(batch, similarities, strict=True)
+        ]
         if self.matcher is Matcher.EUCLIDEAN:
             similarities = negative_distances(vectors, self._vectors, similarities)
-        return list(zip(best_per_person(similarities, self.labels), doors, strict=True))
+        return list(zip(best_per_person(similarities, self.labels), decisions, strict=True))
 
     def _search(self, template: Template, owner: int, similarities: Floats) -> list[int]:
         """Put the method's own scores into `similarities`, and return a row of `admitted`."""
@@ -131,7 +133,7 @@ class _Comparer:
 
         @cache
         def searches() -> list[Evidence[int]]:
-            """With the owner enrolled, and without."""
+            """Search twice: with the owner enrolled, and without."""
             probe = Probe(pipeline, self._index, template)
             return [probe.identify(self.risk, excluding=person) for person in (None, owner)]
 

@@ -1,4 +1,4 @@
-"""Generated hands, for the demo and the tests. They are nobody's, and say nothing of accuracy."""
+"""Generated hands for the demo and the tests. They are not real, so they do not show accuracy."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,10 @@ SKIN = np.array([224, 168, 140])
 
 
 def creases(person: int, side: int) -> np.ndarray:
-    """Shading from 0 to 1: three principal lines that all palms share roughly, and own wrinkles."""
+    """Return shading from 0 to 1: three principal lines, similar on all palms, and wrinkles.
+
+    The wrinkles are different for each person.
+    """
     rng, canvas = np.random.default_rng(person), np.zeros((side, side), np.float32)
     along = np.linspace(0, 1, 24)[:, None]
 

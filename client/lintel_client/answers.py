@@ -1,4 +1,4 @@
-"""What the server answers. Times are ISO 8601 text. A newer server may add fields."""
+"""The types of the server's responses. Times are ISO 8601 text. A newer server may add fields."""
 
 from typing import Literal, NotRequired, TypedDict
 
@@ -58,4 +58,4 @@ class Door(Named):
     risk_per_attempt: float
     risk_per_hour: float
     last_seen_at: str | None
-    key: NotRequired[str]  # only when it is made
+    key: NotRequired[str]  # only when the door is created

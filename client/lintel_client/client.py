@@ -1,4 +1,4 @@
-"""The calls."""
+"""The HTTP client."""
 
 from collections.abc import Iterator, Sequence
 from os import PathLike
@@ -45,13 +45,13 @@ class Lintel:
         hand: Literal["left", "right"] | None = None,
         override: bool = False,
     ) -> list[Sample]:
-        form = _form(palm, periocular, cropped=cropped, hand=hand, override=override)
-        return list(self._create(f"{_person(person_id)}/samples", **form)["samples"])
+        form = _multipart_form(palm, periocular, cropped=cropped, hand=hand, override=override)
+        return list(self._create(f"{_person_path(person_id)}/samples", **form)["samples"])
 
     def identify(
         self, *, palm: Photos = (), periocular: Photos = (), cropped: bool = False, top_k: int = 5
     ) -> Identification:
-        form = _form(palm, periocular, cropped=cropped, top_k=top_k)
+        form = _multipart_form(palm, periocular, cropped=cropped, top_k=top_k)
         return cast(Identification, self.call("POST", "/v1/identify", **form))
 
     def verify(
@@ -65,7 +65,7 @@ class Lintel:
         badge: str | None = None,
     ) -> Verification:
         claim = {"person_id": person_id, "external_id": external_id, "badge": badge}
-        form = _form(palm, periocular, cropped=cropped, **claim)
+        form = _multipart_form(palm, periocular, cropped=cropped, **claim)
         return cast(Verification, self.call("POST", "/v1/verify", **form))
 
     def people(self, search: str = "") -> Iterator[Person]:
@@ -75,12 +75,14 @@ class Lintel:
         return next(self.pages("/v1/people", external_id=external_id), None)
 
     def change_person(self, person_id: str, *, etag: str | None = None, **changes: Any) -> Person:
-        """With the `etag` of your copy, it is refused if the person has changed since."""
+        """Change a person. With `etag`, this fails if the person has changed since you read it."""
         headers = {"If-Match": etag} if etag else {}
-        return cast(Person, self.call("PATCH", _person(person_id), json=changes, headers=headers))
+        return cast(
+            Person, self.call("PATCH", _person_path(person_id), json=changes, headers=headers)
+        )
 
     def erase_person(self, person_id: str) -> None:
-        self.call("DELETE", _person(person_id))
+        self.call("DELETE", _person_path(person_id))
 
     def create_door(self, name: str, mode: Mode, **settings: Any) -> Door:
         return cast(Door, self._create("/v1/doors", json={"name": name, "mode": mode, **settings}))
@@ -89,7 +91,7 @@ class Lintel:
         return list(self.pages("/v1/doors"))
 
     def pages(self, path: str, **query: Any) -> Iterator[Any]:
-        """The items of any list, fetched as they are needed."""
+        """Yield the items of a list endpoint. Each page is fetched when it is needed."""
         while True:
             page = self.call("GET", path, params={k: v for k, v in query.items() if v is not None})
             yield from page["items"]
@@ -98,27 +100,27 @@ class Lintel:
             query["cursor"] = page["next_cursor"]
 
     def call(self, method: str, path: str, **request: Any) -> Any:
-        """Any call of the API, with httpx's options. It returns the JSON, or else the text."""
-        repeatable = method == "GET" or "Idempotency-Key" in request.get("headers", ())
+        """Call any endpoint, with httpx's request options. Return the JSON, or else the text."""
+        idempotent = method == "GET" or "Idempotency-Key" in request.get("headers", ())
 
-        def may_repeat(error: BaseException) -> bool:
+        def can_retry(error: BaseException) -> bool:
             unsent = isinstance(error.__cause__, httpx.ConnectError | httpx.ConnectTimeout)
             return isinstance(error, Unavailable) and (
-                repeatable or unsent or error.code == "overloaded"
+                idempotent or unsent or error.code == "overloaded"
             )
 
-        attempts = tenacity.Retrying(
-            retry=tenacity.retry_if_exception(may_repeat),
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception(can_retry),
             stop=tenacity.stop_after_attempt(1 + self._retries),
             wait=tenacity.wait_exponential(multiplier=0.25, max=4) + tenacity.wait_random(0, 0.25),
             reraise=True,
         )
-        return attempts(self._once, method, path, **request)
+        return retrying(self._send_once, method, path, **request)
 
     def _create(self, path: str, **request: Any) -> Any:
         return self.call("POST", path, headers={"Idempotency-Key": str(uuid4())}, **request)
 
-    def _once(self, method: str, path: str, **request: Any) -> Any:
+    def _send_once(self, method: str, path: str, **request: Any) -> Any:
         try:
             response = self._http.request(method, path, **request)
         except httpx.RequestError as error:
@@ -130,14 +132,17 @@ class Lintel:
         return response.json() if is_json else response.text
 
 
-def _person(person_id: str) -> str:
+def _person_path(person_id: str) -> str:
     return f"/v1/people/{quote(person_id, safe='')}"
 
 
-def _form(palm: Photos, periocular: Photos, **fields: object) -> dict[str, Any]:
+def _multipart_form(palm: Photos, periocular: Photos, **fields: object) -> dict[str, Any]:
     files = [
-        (name, ("photo", one if isinstance(one, bytes) else Path(one).read_bytes()))
+        (name, ("photo", photo if isinstance(photo, bytes) else Path(photo).read_bytes()))
         for name, photos in (("palm", palm), ("periocular", periocular))
-        for one in ([photos] if isinstance(photos, bytes | str | PathLike) else photos)
+        for photo in ([photos] if isinstance(photos, bytes | str | PathLike) else photos)
     ]
-    return {"files": files, "data": {name: one for name, one in fields.items() if one is not None}}
+    return {
+        "files": files,
+        "data": {name: value for name, value in fields.items() if value is not None},
+    }

@@ -36,7 +36,7 @@ class TooManyAttempts(LintelError):
 
 
 class Unavailable(LintelError):
-    """No answer came, or the server is busy. A door stays shut."""
+    """No answer came, or the server is busy. A door must stay shut."""
 
 
 BY_STATUS = {
@@ -50,10 +50,12 @@ BY_STATUS = {
 
 
 def error_of(response: httpx.Response) -> LintelError:
-    status, wait = response.status_code, response.headers.get("retry-after", "")
+    status, retry_after = response.status_code, response.headers.get("retry-after", "")
     if response.headers.get("content-type") == "application/problem+json":
         problem = response.json()
     else:  # from a proxy, or from another program at that address
         problem = {"code": "unexpected_answer", "detail": f"{response.url} answered {status}."}
-    kind = UnusablePhoto if "field" in problem else BY_STATUS.get(status, LintelError)
-    return (Unavailable if status >= 500 else kind)(problem, float(wait) if wait.isdigit() else 0)
+    error_class = UnusablePhoto if "field" in problem else BY_STATUS.get(status, LintelError)
+    return (Unavailable if status >= 500 else error_class)(
+        problem, float(retry_after) if retry_after.isdigit() else 0
+    )

@@ -1,4 +1,4 @@
-"""`lintel import` against the pipeline alone, and against itself when it is killed halfway."""
+"""Time `lintel import` against the pipeline alone, and check that a killed import resumes."""
 
 import json
 import shutil
@@ -17,7 +17,7 @@ BAD_EVERY = 25
 
 
 def bulk(people: Path, modality: Modality, count: int = 1000) -> None:
-    """Import up to two photos each from PEOPLE, which has a folder a person. Some are spoilt."""
+    """Import up to two photos each from PEOPLE, which has a folder per person. Corrupt some."""
     with tempfile.TemporaryDirectory() as scratch, Path(scratch, "log").open("w") as log:
         source, shots = Path(scratch, "people"), []
         for number, person in enumerate(sorted(people.iterdir())[:count]):
@@ -26,11 +26,11 @@ def bulk(people: Path, modality: Modality, count: int = 1000) -> None:
                 shots.append(Shot(person.name, Path(shutil.copy(photo, source / person.name))))
             if number % BAD_EVERY == 0:
                 shots[-1].path.write_bytes(shots[-1].path.read_bytes()[:500])
-        Path(scratch, "nobody").mkdir()  # importing it loads everything, and then stops
+        Path(scratch, "nobody").mkdir()  # importing this empty folder measures start-up
         extractor = Extractor(Settings(), modality, cropped=False, cache_dir=None)
         pipeline, started = extractor.pipeline("default"), time.perf_counter()
         extractor.features(pipeline, shots)
-        raw_s, ends = time.perf_counter() - started, []
+        raw_s, end_states = time.perf_counter() - started, []
 
         for name in ("clean", "killed"):
             site = Path(scratch, name)
@@ -53,6 +53,8 @@ def bulk(people: Path, modality: Modality, count: int = 1000) -> None:
                     rate, raw = len(shots) / (seconds - start_up_s), len(shots) / raw_s
                     print(f"  after {start_up_s:.1f} s of start-up, {rate:.0f} photos a second")
                     print(f"  the pipeline alone, once loaded, does {raw:.0f}")
-                stored = [(one["external_id"], len(one["samples"])) for one in admin.people()]
-                ends.append((stored, [(one["photo"], one["code"]) for one in refusals]))
-    print(f"Both end with the same people, samples and refusals: {ends[0] == ends[1]}")
+                stored = [(row["external_id"], len(row["samples"])) for row in admin.people()]
+                end_states.append(
+                    (stored, [(refusal["photo"], refusal["code"]) for refusal in refusals])
+                )
+    print(f"Both end with the same people, samples and refusals: {end_states[0] == end_states[1]}")

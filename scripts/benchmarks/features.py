@@ -15,19 +15,19 @@ PHOTOS, REPEATS = 256, 4
 
 
 def features(protocol: Path, modality: Modality, cropped: bool = False) -> None:
-    """Time one thread's features of a protocol's probes, whose regions are found beforehand."""
+    """Time feature extraction of a protocol's probes on one thread. Regions are found first."""
     cpu, chosen = (
         Extractor(settings, modality, cropped=cropped, cache_dir=None)
         for settings in (Settings(device="cpu"), Settings())
     )
     found = map(cpu.region, read_protocol(protocol).probes[:PHOTOS])
-    regions, pipeline = (
-        [one for one in found if isinstance(one, Region)],
-        chosen.pipeline("default"),
+    regions = [region for region in found if isinstance(region, Region)]
+    pipeline = chosen.pipeline("default")
+    device_vectors, cpu_vectors = (
+        stack(candidate.extract(regions)) for candidate in (pipeline, cpu.pipeline("default"))
     )
-    ours, theirs = (stack(one.extract(regions)) for one in (pipeline, cpu.pipeline("default")))
-    least = np.vecdot(ours, theirs).min()
-    print(f"On {chosen.runtime.device}; the least cosine with the CPU's is {least:.4f}")
+    min_cosine = np.vecdot(device_vectors, cpu_vectors).min()
+    print(f"On {chosen.runtime.device}; the least cosine with the CPU's is {min_cosine:.4f}")
     for name, probes in (("probes", True), ("samples to enrol", False)):
         started = time.perf_counter()
         pipeline.extract(regions * REPEATS, probes=probes)

@@ -1,4 +1,4 @@
-"""The least that a request could cost: decoding, and one pass of each network, as it is served."""
+"""The minimum cost of a request: decoding, and one pass of each network as the server runs it."""
 
 from collections.abc import Callable
 from functools import partial
@@ -28,16 +28,18 @@ def floor(modality: str, photo: bytes) -> Callable[[], object]:
         network = Network(Settings().model_dir, name, scale=scale)
         steps.append(partial(network.run, np.zeros((1, network.side, network.side, 3), np.float32)))
     if modality == "periocular":
-        ours = weights.read_shipped(["eye_corners", "eye_network", "gender"])
-        corners = CornerFinder(weights.load_network(CornerNetwork(), ours, "eye_corners")).network
+        tensors = weights.read_shipped(["eye_corners", "eye_network", "gender"])
+        corners = CornerFinder(
+            weights.load_network(CornerNetwork(), tensors, "eye_corners")
+        ).network
         eyes = compile_eye_network(
-            weights.load_network(EyeNetwork(), ours, "eye_network"), torch.device("cpu")
+            weights.load_network(EyeNetwork(), tensors, "eye_network"), torch.device("cpu")
         )
-        gender = weights.load_network(GenderNetwork(), ours, "gender")
+        gender = weights.load_network(GenderNetwork(), tensors, "gender")
         rois = torch.zeros(2, 3, 64, 64)
         steps += [
             partial(corners, torch.zeros(1, 64, 128, 3, dtype=torch.uint8)),
             partial(eyes, torch.zeros(2, 64, 64, 3, dtype=torch.uint8)),
-            partial(compile_graph("gender", gender, ours, rois), rois),
+            partial(compile_graph("gender", gender, tensors, rois), rois),
         ]
     return torch.inference_mode()(lambda: [step() for step in steps])

@@ -1,4 +1,4 @@
-"""Whole requests and their stages, against the floor and against a peer."""
+"""Time requests and their stages. Compare them with the minimum cost and with a peer server."""
 
 import json
 import tempfile
@@ -31,7 +31,7 @@ PEER = {"model_name": "Dlib", "detector_backend": "dlib"}
 
 @dataclass(frozen=True)
 class Photos:
-    """One to enrol and one to present, of each person."""
+    """One gallery photo and one probe photo of each person."""
 
     modality: str
     gallery: list[Pixels]
@@ -42,9 +42,15 @@ class Photos:
         if not folder:
             return cls("palm", *([hand(n, shot) for n in range(PEOPLE)] for shot in (0, 1)))
         protocol = read_protocol(folder)
-        first, second = ({s.person: s.path for s in x} for x in (protocol.gallery, protocol.probes))
+        first, second = (
+            {shot.person: shot.path for shot in split}
+            for split in (protocol.gallery, protocol.probes)
+        )
         names = sorted(first.keys() & second.keys())[:PEOPLE]
-        return cls(modality, *([decode(x[n].read_bytes()) for n in names] for x in (first, second)))
+        return cls(
+            modality,
+            *([decode(paths[name].read_bytes()) for name in names] for paths in (first, second)),
+        )
 
     def enrol(self, admin: Lintel) -> None:
         for number, photo in enumerate(self.gallery):
@@ -56,14 +62,15 @@ class Photos:
 
 
 class Peer:
-    """It enrols fewer people than Lintel does, which can only favour it."""
+    """A DeepFace server. It enrols fewer people than Lintel, which can only make it faster."""
 
     def __init__(self, url: str, photos: Photos) -> None:
         gallery, probes = (
-            [framed(one, SMALL) for one in x[:12]] for x in (photos.gallery, photos.probes)
+            [framed(photo, SMALL) for photo in split[:12]]
+            for split in (photos.gallery, photos.probes)
         )
-        timed(url, [upload("/register", "img", one, **PEER) for one in gallery], 2)
-        searches = [upload("/search", "img", one, **PEER) for one in probes]
+        timed(url, [upload("/register", "img", photo, **PEER) for photo in gallery], 2)
+        searches = [upload("/search", "img", photo, **PEER) for photo in probes]
         self.alone = partial(timed, url, searches[:5])
         self.busy = partial(timed, url, 2 * searches, 4)
 
@@ -83,14 +90,14 @@ def latency(
         with server(Path(folder), log=log) as running, running.connect() as admin:
             for photos in sets:
                 photos.enrol(admin)
-                _requests(running, photos, log, theirs)
+                _time_requests(running, photos, log, theirs)
         started = time.perf_counter()
         with server(Path(folder), log=log):
             print(f"Start-up to ready: {time.perf_counter() - started:.1f} s")
     print(f"lintel --help: {_median_ms(partial(succeed, '--help'), 5):.0f} ms")
 
 
-def _requests(running: Server, photos: Photos, log: IO[str], peer: Peer | None) -> None:
+def _time_requests(running: Server, photos: Photos, log: IO[str], peer: Peer | None) -> None:
     def send(files: list[bytes], clients: int = 1, key: str = running.key) -> Timing:
         return timed(
             running.url, [upload("/v1/identify", photos.modality, f, key) for f in files], clients
@@ -98,18 +105,19 @@ def _requests(running: Server, photos: Photos, log: IO[str], peer: Peer | None) 
 
     small = [framed(photo, SMALL) for photo in photos.probes]
     large = [framed(photo, LARGE) for photo in photos.probes[:8]]
-    with running.connect() as admin:  # a door first, since it takes no photo that was sent before
+    # Time the door first, because a door refuses a photo that was sent before.
+    with running.connect() as admin:
         door = admin.create_door("Benchmark", "identify", everyone=True, max_failures=1000)
-    at_door, least = send(small, key=door["key"]), floor(photos.modality, small[0])
+    at_door, run_floor = send(small, key=door["key"]), floor(photos.modality, small[0])
     stages, figures = defaultdict(list), defaultdict(list)
     for _ in range(ROUNDS):
         log.seek(0, 2)
-        start, alone, floor_ms = log.tell(), send(small), _median_ms(least, 50)
+        start, alone, floor_ms = log.tell(), send(small), _median_ms(run_floor, 50)
         log.seek(start)
         for line in log:
             for name, milliseconds in json.loads(line).get("stages", {}).items():
                 stages[name].append(milliseconds)
-        theirs = peer.alone() if peer else None
+        peer_timing = peer.alone() if peer else None
         big, busy = send(large), send(2 * small, CLIENTS)
         measured = {
             "1 client: p50, ms": alone.p50_ms,
@@ -122,18 +130,18 @@ def _requests(running: Server, photos: Photos, log: IO[str], peer: Peer | None) 
             f"{CLIENTS} clients: p99, ms": busy.p99_ms,
             f"{CLIENTS} clients: a second": busy.per_second,
         }
-        if peer and theirs:
-            their_rate = peer.busy().per_second
+        if peer and peer_timing:
+            peer_rate = peer.busy().per_second
             measured |= {
-                "the peer: p50, ms": theirs.p50_ms,
-                "the peer: a second": their_rate,
-                "times the peer, in latency": theirs.p50_ms / alone.p50_ms,
-                "times the peer, in throughput": busy.per_second / their_rate,
+                "the peer: p50, ms": peer_timing.p50_ms,
+                "the peer: a second": peer_rate,
+                "times the peer, in latency": peer_timing.p50_ms / alone.p50_ms,
+                "times the peer, in throughput": busy.per_second / peer_rate,
             }
         for name, value in measured.items():
             figures[name].append(value)
 
-    matched = np.mean([one["decision"] == "match" for one in alone.answers])
+    matched = np.mean([answer["decision"] == "match" for answer in alone.answers])
     print(f"\n{photos.modality}, {len(small)} people, {matched:.0%} matched")
     for name, values in stages.items():
         print(

@@ -1,4 +1,4 @@
-"""Sending photos with as little work as a client can do, since it shares the server's cores."""
+"""A minimal HTTP client for load tests. It must use little CPU: it shares the server's cores."""
 
 import json
 import time
@@ -30,7 +30,7 @@ class Timing:
 
 
 def framed(photo: Pixels, size: tuple[int, int]) -> bytes:
-    """As a camera of that size would save it. Sensor noise keeps a large one from being tiny."""
+    """Return a JPEG of this size. Noise is added to a large one, so its file size is realistic."""
     pixels = np.asarray(ImageOps.pad(Image.fromarray(photo), size))
     if size[0] > 2 * photo.shape[1]:
         noise = np.random.default_rng(0).integers(0, 8, (*pixels.shape[:2], 1), np.uint8)
@@ -46,9 +46,9 @@ def upload(path: str, field: str, photo: bytes, key: str = "", **fields: str) ->
 
 
 def timed(url: str, requests: Sequence[Request], clients: int = 1) -> Timing:
-    def client(own: Sequence[Request]) -> list[tuple[float, bytes]]:
+    def client(client_requests: Sequence[Request]) -> list[tuple[float, bytes]]:
         connection, results = HTTPConnection(httpx.URL(url).netloc.decode()), []
-        for path, body, headers in own:
+        for path, body, headers in client_requests:
             started = time.perf_counter()
             connection.request("POST", path, body, headers)
             answer = (response := connection.getresponse()).read()
@@ -60,7 +60,7 @@ def timed(url: str, requests: Sequence[Request], clients: int = 1) -> Timing:
     started = time.perf_counter()
     with ThreadPoolExecutor(clients) as pool:
         shares = pool.map(client, [requests[start::clients] for start in range(clients)])
-        seconds, answers = zip(*(one for share in shares for one in share), strict=True)
+        seconds, answers = zip(*(result for share in shares for result in share), strict=True)
     rate = len(requests) / (time.perf_counter() - started)
     p50, p99 = 1000 * np.quantile(seconds, (0.5, 0.99))
     return Timing(p50, p99, rate, list(map(json.loads, answers)))

@@ -1,4 +1,4 @@
-"""Identification as a gallery grows, and how many of exact search's mates the sketches find."""
+"""Time identification as a gallery grows, and measure the sketches' recall against exact search."""
 
 import tempfile
 from pathlib import Path
@@ -50,20 +50,22 @@ def scale(
 
     def usable(wanted: list[Shot]) -> list[tuple[Shot, Template]]:
         features = zip(wanted, extractor.features(pipeline, wanted), strict=True)
-        return [(shot, one) for shot, one in features if isinstance(one, Template)]
+        return [(shot, feature) for shot, feature in features if isinstance(feature, Template)]
 
     real, rng = usable(shots.gallery), np.random.default_rng(0)
     probes = usable([shots.probes[i] for i in rng.permutation(len(shots.probes))[:PROBES]])
     ids = {person: UUID(int=number) for number, person in enumerate(shots.people)}
-    vectors, sought = (stack([one for _, one in pairs]) for pairs in (real + probes, probes))
-    mean, root = (
+    vectors, probe_vectors = (
+        stack([template for _, template in pairs]) for pairs in (real + probes, probes)
+    )
+    mean, cholesky = (
         vectors.mean(0),
         np.linalg.cholesky(np.cov(vectors.T) + 1e-9 * np.eye(len(vectors.T))),
     )
     owners = np.array([[shot.person == other.person for other, _ in real] for shot, _ in probes])
-    cosines = sought @ vectors[: len(real)].T
+    cosines = probe_vectors @ vectors[: len(real)].T
     mates = np.where(owners, cosines, -1).max(1, keepdims=True)
-    nearer = (cosines > mates).sum(1)  # than each probe's mate, by exact search
+    nearer = (cosines > mates).sum(1)  # templates that exact search ranks above each mate
     detail = real[0][1].detail[:: -1 if modality is Modality.PALM else 1]
 
     with (
@@ -72,18 +74,22 @@ def scale(
         server(Path(folder), log=log) as running,
         open_site(Settings(data_dir=Path(folder))) as site,
     ):
-        size = _add(site, modality, 0, [ids[s.person] for s, _ in real], [t for _, t in real])
+        size = _add_templates(
+            site, modality, 0, [ids[s.person] for s, _ in real], [t for _, t in real]
+        )
         photos = [shot.path.read_bytes() for shot, _ in probes[:TIMED]]
         form = {"key": running.key, "cropped": str(cropped)}
         requests = [upload("/v1/identify", modality, photo, **form) for photo in photos]
         for wanted in map(int, sizes.split(",")):
             while (count := min(CHUNK, wanted - size)) > 0:
                 noise = rng.standard_normal((count, len(mean)), np.float32)
-                made: Floats = mean + noise @ root.T.astype(np.float32)
-                made /= np.linalg.norm(made, axis=1, keepdims=True)
-                nearer += (sought @ made.T > mates).sum(1)
+                synthetic: Floats = mean + noise @ cholesky.T.astype(np.float32)
+                synthetic /= np.linalg.norm(synthetic, axis=1, keepdims=True)
+                nearer += (probe_vectors @ synthetic.T > mates).sum(1)
                 people = [UUID(int=2**32 + (size + n) // SAMPLES_EACH) for n in range(count)]
-                size = _add(site, modality, size, people, [Template(v, detail) for v in made])
+                size = _add_templates(
+                    site, modality, size, people, [Template(v, detail) for v in synthetic]
+                )
             with site.engine.execution_options(isolation_level="AUTOCOMMIT").connect() as admin:
                 admin.execute(text("VACUUM ANALYZE"))  # as Postgres soon would by itself
                 admin.execute(text("CHECKPOINT"))
@@ -99,11 +105,13 @@ def scale(
             for pair, ahead in zip(probes, nearer, strict=True)
             if ahead < SEARCH.shortlist_size
         ]
-        found = sum(_finds(site, modality, one, ids[shot.person]) for shot, one in exact)
+        found = sum(
+            _owner_is_shortlisted(site, modality, probe, ids[shot.person]) for shot, probe in exact
+        )
     print(f"Of {len(probes)} mates, exact search finds {len(exact)}; the server {found} of those")
 
 
-def _add(
+def _add_templates(
     site: Site, modality: Modality, size: int, people: list[UUID], templates: list[Template]
 ) -> int:
     samples = [UUID(int=size + number) for number in range(len(people))]
@@ -117,7 +125,7 @@ def _add(
     return size + len(people)
 
 
-def _finds(site: Site, modality: Modality, probe: Template, owner: UUID) -> bool:
+def _owner_is_shortlisted(site: Site, modality: Modality, probe: Template, owner: UUID) -> bool:
     with site.snapshot() as session:
         state, vault = gallery_states(driver(session))[modality], site.secrets(session).vault
         gallery = Gallery(driver(session), vault, state.version, state.size)

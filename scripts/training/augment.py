@@ -20,7 +20,7 @@ def coordinates(height: int, width: int) -> tuple[Tensor, Tensor]:
 
 
 def relight(images: Tensor) -> Tensor:
-    """Another lamp and another camera: side light, colour cast, gamma, saturation, or grey."""
+    """Simulate other lights and cameras: side light, colour cast, gamma, saturation or grey."""
     count = len(images)
     x, y = coordinates(*images.shape[2:])
     light = 1 + uniform(count, -0.35, 0.35) * x + uniform(count, -0.25, 0.25) * y

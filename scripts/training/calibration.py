@@ -2,8 +2,8 @@
 
     python -m scripts.training.calibration SETS palm
 
-It ships the safest of the protocols' curves. It also prints and plots how each protocol fares under
-the curves of the other collections alone, which is the honest guide to a site that nobody has seen.
+It ships the strictest of the protocols' curves. It also prints and plots each protocol's results
+with curves from the other collections only. That is the best estimate for a new site.
 """
 
 import random
@@ -31,9 +31,9 @@ from app.settings import CACHE_DIR, Settings
 from scripts.training.loop import SEED
 
 MAX_PALM_PHOTOS = 300  # of a gallery, and of its probes: aligning every pair is slow
-CONTRADICTED_MATES = 0.005  # of the hardest protocol's owners of eyes
-# For sites whose strangers are more alike than in any collection. Set by looking at the left-out
-# figures, so that those flatter it a little.
+CONTRADICTED_MATES = 0.005  # share of the mated scores in the hardest eye protocol
+# A safety margin for sites whose strangers are more alike than in any collection. It was chosen
+# from the left-out figures, so those figures are slightly optimistic.
 MARGIN = {Modality.PALM: 1.45, Modality.PERIOCULAR: 1.05}
 BROWLESS_MARGIN = 1.2  # only one collection has real strips, and it is far harder than the others
 COHORT_MARGIN = 1.0
@@ -75,7 +75,7 @@ class Source:
 
     def __str__(self) -> str:
         return " ".join(
-            str(one) for one in (self.protocol, self.alter_probes, self.alter_gallery) if one
+            str(part) for part in (self.protocol, self.alter_probes, self.alter_gallery) if part
         )
 
 
@@ -107,7 +107,7 @@ SOURCES = {
 def compare_all(
     sets: Path, modality: Modality, source: Source
 ) -> tuple[StrangerScores, np.ndarray]:
-    """The strangers' pairs, and each probe's best score with its owner."""
+    """Return the stranger scores, and each probe's best score with its owner."""
     extractor = Extractor(
         Settings(), modality, cropped=source.cropped, cache_dir=CACHE_DIR / "features"
     )
@@ -117,7 +117,9 @@ def compare_all(
         if modality is Modality.PALM:
             shots = random.Random(SEED).sample(shots, min(MAX_PALM_PHOTOS, len(shots)))
         features = zip(shots, extractor.features(pipeline, shots, alteration), strict=True)
-        return [(shot.person, one) for shot, one in features if isinstance(one, Template)]
+        return [
+            (shot.person, feature) for shot, feature in features if isinstance(feature, Template)
+        ]
 
     others = read_protocol(sets / source.beside).gallery if source.beside else []
     owners, gallery = zip(*usable(protocol.gallery + others, source.alter_gallery), strict=True)
@@ -131,22 +133,24 @@ def compare_all(
         str(source),
     )
     mates = [
-        row[labels == who].max() for (row, _), who in zip(rows, truth, strict=True) if who >= 0
+        row[labels == owner].max()
+        for (row, _), owner in zip(rows, truth, strict=True)
+        if owner >= 0
     ]
     return StrangerScores.of(rows, truth, labels), np.array(mates)
 
 
 def check_hidden_look_alikes(sets: Path, fitted: Calibration) -> None:
-    """A cohort's worst case: a few people were enrolled at the door, and the rest from the web."""
-    pairs, _ = compare_all(sets, Modality.PERIOCULAR, Source("london", beside="lfw"))
-    studio = np.bincount(pairs.labels)[pairs.labels] == 1
-    studio &= np.isnan(pairs.scores).any(0)
+    """Check a cohort's worst case: a few people enrolled at the door, the rest from web photos."""
+    strangers, _ = compare_all(sets, Modality.PERIOCULAR, Source("london", beside="lfw"))
+    studio = np.bincount(strangers.labels)[strangers.labels] == 1
+    studio &= np.isnan(strangers.scores).any(0)
     for count in (1, 3, 10):
         risks = []
         for chosen in np.array_split(np.flatnonzero(studio), studio.sum() // count):
             kept = ~studio | np.isin(np.arange(len(studio)), chosen)
-            labels = np.unique(pairs.labels[kept], return_inverse=True)[1]
-            site = StrangerScores(pairs.scores[:, kept], pairs.missing[:, kept], labels)
+            labels = np.unique(strangers.labels[kept], return_inverse=True)[1]
+            site = StrangerScores(strangers.scores[:, kept], strangers.missing[:, kept], labels)
             risks.append(site.risks(fitted, len(labels)))
         print(
             f"{count} of london among lfw, at 0.001: {(np.array(risks) <= 1e-3).mean() / 1e-3:.1f}"
@@ -163,34 +167,41 @@ def envelope(sites: Iterable[Curves], margin: float, browless_margin: float) -> 
 
 
 def main(sets: Path, modality: Modality) -> None:
-    pairs, mates, eyes = {}, {}, modality is Modality.PERIOCULAR
+    strangers, mates, eyes = {}, {}, modality is Modality.PERIOCULAR
     for source in SOURCES[modality]:
-        pairs[source], mates[source] = compare_all(sets, modality, source)
-    plain = {source: one.curves() for source, one in pairs.items()}
-    cohort = {source: one.curves(by_cohort=True) if eyes else {} for source, one in pairs.items()}
+        strangers[source], mates[source] = compare_all(sets, modality, source)
+    plain = {source: scores.curves() for source, scores in strangers.items()}
+    cohort = {
+        source: scores.curves(by_cohort=True) if eyes else {}
+        for source, scores in strangers.items()
+    }
 
     def fitted(without: str = "") -> Calibration:
-        kept = [source for source in pairs if source.collection != without]
+        kept = [source for source in strangers if source.collection != without]
         curves = envelope((plain[source] for source in kept), MARGIN[modality], BROWLESS_MARGIN)
-        # A palm is unlike another unless it scores above all but 1 stranger in 1,000.
-        unlike = np.quantile(mates[Source("lfw")], CONTRADICTED_MATES) if eyes else curves[0][5]
+        # Two palms count as different unless they score above 999 of 1,000 stranger pairs.
+        contradiction = (
+            np.quantile(mates[Source("lfw")], CONTRADICTED_MATES) if eyes else curves[0][5]
+        )
         return Calibration(
             plain=curves,
             cohort=envelope((cohort[source] for source in kept), COHORT_MARGIN, COHORT_MARGIN),
-            contradiction=round(float(unlike), 3),
+            contradiction=round(float(contradiction), 3),
             measured_to=float(
-                f"{CURVE.min_tail_pairs / min(one.count for one in pairs.values()):.0e}"
+                f"{CURVE.min_tail_pairs / min(scores.count for scores in strangers.values()):.0e}"
             ),
         )
 
     print("Left out: observed / stated, for 1, 10, 100 and all people")
-    shown = [source for source in pairs if not source.alter_probes]
+    shown = [source for source in strangers if not source.alter_probes]
     figure = Figure((12, 3.2 * -(-len(shown) // 4)), layout="constrained")
-    for source, one in pairs.items():
-        others, everybody = fitted(source.collection), int(one.labels.max()) + 1
+    for source, scores in strangers.items():
+        others, everybody = fitted(source.collection), int(scores.labels.max()) + 1
         sizes = {"1": 1, "10": 10, "100": 100, "Everybody": everybody}
-        risks = {name: one.risks(others, size) for name, size in sizes.items() if size <= everybody}
-        print(f"{source}, {len(one.scores)} probes")
+        risks = {
+            name: scores.risks(others, size) for name, size in sizes.items() if size <= everybody
+        }
+        print(f"{source}, {len(scores.scores)} probes")
         for risk in STATED_RISKS:
             print(
                 f"    at {risk:g}:",
@@ -208,7 +219,7 @@ def main(sets: Path, modality: Modality) -> None:
         check_hidden_look_alikes(sets, fitted())
 
     shipped = calibration.CALIBRATIONS.validate_json(calibration.FILE.read_bytes())
-    shipped = {name: one for name, one in shipped.items() if not name.startswith(modality)}
+    shipped = {name: entry for name, entry in shipped.items() if not name.startswith(modality)}
     for method in METHODS[modality]:
         shipped[shipped_recipe(modality, method, Settings()).scoring_version] = fitted()
     calibration.FILE.write_bytes(calibration.CALIBRATIONS.dump_json(shipped) + b"\n")

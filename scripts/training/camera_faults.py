@@ -1,7 +1,7 @@
 """Random faults of a camera, lens or driver. One fault does the same to everybody's photo.
 
-They are kinds of operation with random parameters rather than a list of real faults, so that what
-is learned from them carries over to faults that nobody thought of.
+They are general operations with random parameters, not a list of real faults. This helps a model
+trained on them to generalise to other faults.
 """
 
 from collections.abc import Callable
@@ -19,15 +19,15 @@ SIDE_PX = 192
 Fault = Callable[[Floats], Floats]  # (192, 192, 3) levels from 0 to 1
 
 
-def _mixed(fault: Callable[[Floats], np.ndarray], rng: Generator) -> Fault:
-    """Often at full strength, and otherwise blended with the sound picture."""
+def _blended(fault: Callable[[Floats], np.ndarray], rng: Generator) -> Fault:
+    """Often at full strength, and otherwise blended with the original picture."""
     share = min(1, rng.uniform(0.2, 1.6))
     return lambda image: cv2.addWeighted(
         np.asarray(fault(image), np.float32), share, image, 1 - share, 0
     )  # type: ignore[return-value]
 
 
-def _bytes(image: Floats) -> np.ndarray:
+def _to_uint8(image: Floats) -> np.ndarray:
     return cv2.convertScaleAbs(image, alpha=255)
 
 
@@ -44,7 +44,9 @@ def tone_curve(rng: Generator) -> Fault:
     ]
     table = np.broadcast_to(curves[rng.integers(len(curves))], (256, 3)).astype(np.float32)
     table, is_grey = np.ascontiguousarray(table.clip(0, 1)[None]), rng.random() < 0.35
-    return _mixed(lambda image: cv2.LUT(_bytes(_grey(image) if is_grey else image), table), rng)
+    return _blended(
+        lambda image: cv2.LUT(_to_uint8(_grey(image) if is_grey else image), table), rng
+    )
 
 
 def _grey(image: Floats) -> Floats:
@@ -79,7 +81,7 @@ def convolution(rng: Generator) -> Fault:
         detail = cv2.filter2D(image, -1, kernel)
         return (image + detail, 0.5 + detail, np.abs(detail), 1 - np.abs(detail))[style]
 
-    return _mixed(edges, rng)
+    return _blended(edges, rng)
 
 
 def focus(rng: Generator) -> Fault:
@@ -95,7 +97,9 @@ def focus(rng: Generator) -> Fault:
 
 def local_contrast(rng: Generator) -> Fault:
     clahe = cv2.createCLAHE(log_uniform(rng, 2, 40), (int(rng.integers(1, 12)),) * 2)
-    return _mixed(lambda image: cv2.merge([*map(clahe.apply, cv2.split(_bytes(image)))]) / 255, rng)
+    return _blended(
+        lambda image: cv2.merge([*map(clahe.apply, cv2.split(_to_uint8(image)))]) / 255, rng
+    )
 
 
 def outlines(rng: Generator) -> Fault:
@@ -106,7 +110,7 @@ def outlines(rng: Generator) -> Fault:
     ink, is_gradient = float(rng.random() < 0.15), rng.random() < 0.7
 
     def outlined(image: Floats) -> np.ndarray:
-        smooth = _bytes(image)
+        smooth = _to_uint8(image)
         if smoothing == 1:
             smooth = cv2.medianBlur(smooth, min(size, 5))
         for _ in range(2 * (smoothing > 1)):
@@ -118,7 +122,7 @@ def outlines(rng: Generator) -> Fault:
             edges = np.hypot(cv2.Sobel(soft, -1, 1, 0), cv2.Sobel(soft, -1, 0, 1))
         return np.asarray(flat + (ink - flat) * (gain * edges[..., None]).clip(0, 1) ** power)
 
-    return _mixed(outlined, rng)
+    return _blended(outlined, rng)
 
 
 def tone_mapping(rng: Generator) -> Fault:
@@ -130,7 +134,7 @@ def tone_mapping(rng: Generator) -> Fault:
         logs = np.log((_grey(image) if is_grey else image) + 0.04)
         return np.asarray(level + gain * (logs - blurred(logs, sigma_px))).clip(0, 1)
 
-    return _mixed(mapped, rng)
+    return _blended(mapped, rng)
 
 
 def random_filter(rng: Generator) -> Fault:
@@ -211,7 +215,7 @@ def obstruction(rng: Generator) -> Fault:
 
 
 def noise(rng: Generator) -> Fault:
-    """Unlike the others, it is new in each picture."""
+    """Random noise. Unlike the other faults, it is different in each picture."""
     level, side, channels = (
         log_uniform(rng, 0.02, 0.25),
         rng.integers(50, SIDE_PX),
@@ -232,14 +236,14 @@ def compression(rng: Generator) -> Fault:
     side = int(rng.integers(80, SIDE_PX))
 
     def compressed(image: Floats) -> Floats:
-        _, file = cv2.imencode(".jpg", _bytes(resized(image, side)), options)
+        _, file = cv2.imencode(".jpg", _to_uint8(resized(image, side)), options)
         return resized(np.asarray(cv2.imdecode(file, cv2.IMREAD_COLOR)), SIDE_PX) / 255
 
     return compressed
 
 
 def proportions(rng: Generator) -> Fault:
-    """The eyes keep their distance, since the cut is scaled by it."""
+    """Shear and stretch vertically. The eye spacing stays, because the crop is scaled by it."""
     lean, height = rng.normal(0, 0.4) * rng.integers(2), log_uniform(rng, 0.45, 2.2)
     matrix = np.array([[1, lean, -lean * SIDE_PX / 2], [0, height, (1 - height) * SIDE_PX / 2]])
     return lambda image: _warped(image, matrix)
@@ -254,11 +258,11 @@ def ghosts(rng: Generator) -> Fault:
     """A second image, or so many that they form a smear."""
     reach, count = rng.normal(0, log_uniform(rng, 3, 16), 2), rng.choice([2, 2, 3, 9])
     moves = [np.column_stack([np.eye(2), reach * step]) for step in np.linspace(-0.3, 0.7, count)]
-    return _mixed(lambda image: np.mean([_warped(image, move) for move in moves], 0), rng)
+    return _blended(lambda image: np.mean([_warped(image, move) for move in moves], 0), rng)
 
 
 def reflection(scene: Pixels, rng: Generator) -> Fault:
-    """Something that stays in the glass, or in the sensor."""
+    """A fixed second image, from a reflection in the glass or from the sensor."""
     matrix = cv2.getRotationMatrix2D(
         (SIDE_PX / 2,) * 2, rng.normal(0, 20), log_uniform(rng, 0.5, 2)
     )

@@ -45,7 +45,7 @@ def draw_sunglasses(image: Pixels, eyes: Eyes, rng: Generator) -> Pixels:
 
 
 def draw_shadow(image: Pixels, eyes: Eyes, rng: Generator) -> Pixels:
-    """Eye sockets darkened by a ceiling light, which must not pass for sunglasses."""
+    """Eye sockets darkened by a ceiling light, which must not be mistaken for sunglasses."""
     y, x = np.ogrid[: image.shape[0], : image.shape[1]]
     wide, tall = rng.uniform((0.3, 0.15), (0.5, 0.3)) * eyes.spacing
     sockets = [

@@ -29,8 +29,8 @@ from scripts.training.disguises import draw_mask, draw_shadow, draw_sunglasses
 from scripts.training.faces import Faces
 from scripts.training.loop import SEED, fast_maths, train
 
-BATCH, WEARERS = 64, 4  # photos, and of those with real sunglasses
-DARK, CLEAR = 0.5, 0.7  # the lenses' lightness, over the forehead's
+BATCH, WEARERS = 64, 4  # photos in a batch, and how many of them have real sunglasses
+DARK, CLEAR = 0.5, 0.7  # lens lightness divided by forehead lightness
 KINDS = {"face": 0.3, "strip": 0.3, "eye": 0.3, "elsewhere": 0.1}
 
 
@@ -99,7 +99,7 @@ def example(
 def losses(
     network: CornerNetwork, faces: Faces, dark: Floats, rows: np.ndarray, rng: Generator
 ) -> Tensor:
-    """Presence, corner error in strides, error of the log spacing, and hiddenness."""
+    """Return four losses: presence, corner error in strides, log spacing error, hidden eyes."""
     columns = zip(*(example(faces, row, float(dark[row]), rng) for row in rows), strict=True)
     views, points, spacings, hidden = (np.array(column) for column in columns)
     with fast_maths(torch.device("cpu")):

@@ -2,7 +2,7 @@
 
 python -m scripts.training.eye_distortion SETS WORK
 
-It reads the eye network's activity, so run it again after that network or the fusion changes.
+It reads the eye network's activations, so run it again after that network or the fusion changes.
 """
 
 import random
@@ -89,7 +89,7 @@ def examples(sets: Path) -> tuple[Tensor, Tensor]:
         for path in choose.sample(sorted(sets.glob(f"{folder}/*/*")), count)
     ]
 
-    # Made in advance: many small tensors that outlive large ones fragment the heap.
+    # Allocated in advance: many small tensors that outlive large ones fragment the heap.
     inputs, scores = torch.zeros(GROUPS, STRANGERS, INPUT_SIZE), torch.zeros(GROUPS, STRANGERS)
 
     def measure(number: int) -> None:

@@ -25,7 +25,7 @@ from scripts.training.validation import Validation
 # Each part's size, and how gently its variation within a person is whitened.
 SHAPES = {"network": (256, 100.0), "hog": (64, 0.1), "gender": (32, 0.1)}
 FITTING_PEOPLE, PHOTOS_EACH = 800, 6
-CROWDS, MIN_CROWD = 96, 10  # a smaller crowd's average would be too near one person's template
+CROWDS, MIN_CROWD = 96, 10  # the mean of a smaller crowd is too close to one person's template
 SHARES = (0.01, 0.03, 0.06, 0.1, 0.15, 0.2, 0.3)  # tried for HOG, and for the gender features
 
 
@@ -36,11 +36,11 @@ def main(work: Path, out: Path = weights.FOLDER) -> None:
 
     def extract(rows: np.ndarray, top_px: int = 0) -> dict[str, Tensor]:
         batches = np.array_split(rows, len(rows) // 16)
-        described = [
+        extracted = [
             parts(*parts.inputs([cut_band(*faces.photo(row)) for row in batch], top_px))
             for batch in batches
         ]
-        return dict(zip(PARTS, map(torch.cat, zip(*described, strict=True)), strict=True))
+        return dict(zip(PARTS, map(torch.cat, zip(*extracted, strict=True)), strict=True))
 
     people, photos = faces.numbered()
     chosen = rng.choice(

@@ -1,4 +1,4 @@
-"""Train the network that describes one eye.
+"""Train the network that extracts the features of one eye.
 
 python -m scripts.training.eye_network WORK
 """
@@ -28,7 +28,7 @@ from scripts.training.validation import Validation
 START_FROM = "timm/resnet18.a1_in1k"
 MARGIN_PX = 8  # around each patch, for the jitter to move into
 BATCH = 128
-STEPS = 4000  # a run three times as long learned the training people, and validated no better
+STEPS = 4000  # three times as many steps overfit, and do not improve validation
 COSFACE_SCALE, COSFACE_MARGIN = 32, 0.3
 MARGIN_RAMP = 0.25  # of all steps
 
@@ -50,7 +50,7 @@ def load_patches(faces: Faces, work: Path) -> Pixels:
 
 
 def jitter(patches: Tensor) -> Tensor:
-    """Misplace each patch a little, and end some photos early, as a ready-cut strip does."""
+    """Move each patch a little. Cut off the edges of some, as in a ready-cut strip."""
     count = len(patches)
     x, y = augment.coordinates(PATCH_PX, PATCH_PX)
     y = y - 0.5  # turn and scale about the eye
@@ -65,7 +65,7 @@ def jitter(patches: Tensor) -> Tensor:
 
 
 def dress(patches: Tensor) -> Tensor:
-    """Draw masks, caps, spectacle frames and blots, so that none of them identifies anybody."""
+    """Draw masks, caps, spectacle frames and blots, so that the network learns to ignore them."""
     count = len(patches)
     x, y = augment.coordinates(PATCH_PX, PATCH_PX)
     sharp = PATCH_PX / 2  # edges are one pixel wide
@@ -96,7 +96,8 @@ def main(work: Path, steps: int = STEPS, out: Path = weights.FOLDER) -> None:
     people, photos = faces.numbered()
     rows, checks = np.flatnonzero(~faces.held_out & (photos >= 2)), validation.rows
     labels = torch.from_numpy(np.unique(people[rows], return_inverse=True)[1])
-    chances = torch.from_numpy(np.minimum(1, 30 / photos[rows]))  # or a few stars dominate
+    # Limit the weight of people with many photos, so that they do not dominate.
+    chances = torch.from_numpy(np.minimum(1, 30 / photos[rows]))
     print(f"{len(rows)} photos of {labels.max() + 1} people; {len(checks)} photos held out")
 
     network = EyeNetwork()

@@ -31,7 +31,7 @@ KINDS = {"upright": 0.45, "inverted": 0.4, "elsewhere": 0.15}
 
 
 def example(crop: Crop, rng: Generator) -> tuple[Pixels, bool]:
-    """The view is badly placed, as the face mesh places it above a mask."""
+    """Return a view and whether it is upright. It is misplaced, like a masked face's mesh."""
     image, eyes = crop[0], Eyes(crop[1], SPACING_PX)
     if rng.random() < 0.6:
         image = draw_mask(image, eyes, rng)

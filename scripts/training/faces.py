@@ -25,7 +25,7 @@ VALIDATION_SHARE = 12  # one person in this many is held out
 
 @dataclass(frozen=True)
 class Faces:
-    """One row a photo."""
+    """Each array has one row per photo."""
 
     paths: NDArray[np.str_]
     people: NDArray[np.str_]
@@ -38,7 +38,7 @@ class Faces:
 
     @property
     def held_out(self) -> NDArray[np.bool_]:
-        return np.array([zlib.crc32(one.encode()) % VALIDATION_SHARE == 0 for one in self.people])
+        return np.array([zlib.crc32(name.encode()) % VALIDATION_SHARE == 0 for name in self.people])
 
     def numbered(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """For each photo, its person's number, and how many photos that person has."""

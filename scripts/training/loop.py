@@ -27,7 +27,7 @@ def train(
     checkpoint: Path,
     validate: Callable[[], str],
 ) -> None:
-    """Warm up, then decay linearly to nothing. Each step's randomness depends on its number."""
+    """Warm up the learning rate, then decay it linearly to 0. Seed each step by its number."""
     peaks = [group["lr"] for group in optimiser.param_groups]
     done = 0
     if checkpoint.exists():

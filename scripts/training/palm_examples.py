@@ -35,14 +35,14 @@ class Example:
 
 
 def with_creases(palm: Pixels) -> Pixels:
-    """(128, 128) grey levels -> (128, 128, 2): those, and how much each pixel is on a long line."""
-    logs, answers = np.log(palm.astype(np.float32) + 8), []
+    """Add a channel for long-line strength: (128, 128) grey levels -> (128, 128, 2)."""
+    logs, responses = np.log(palm.astype(np.float32) + 8), []
     for angle in np.arange(12) * np.pi / 12:
         kernel = cv2.getGaborKernel((31, 31), 2.2, angle, 8.0, 0.35, 0, cv2.CV_32F)
         envelope = cv2.getGaborKernel((31, 31), 2.2, angle, 1e6, 0.35, 0, cv2.CV_32F)
         kernel = kernel - envelope * kernel.sum() / envelope.sum()
-        answers.append(cv2.filter2D(logs, -1, -kernel))
-    lines = np.max(answers, 0)
+        responses.append(cv2.filter2D(logs, -1, -kernel))
+    lines = np.max(responses, 0)
     return np.dstack([palm, (160 * lines / np.quantile(lines, 0.99)).clip(0, 255).astype(np.uint8)])
 
 

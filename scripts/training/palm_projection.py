@@ -21,8 +21,8 @@ from app.biometrics.tensors import as_batch
 from scripts.training.loop import SEED
 
 DIMENSIONS = 256
-QUARTER_TURNS = (0, 0, 1, 3)  # other people's cutters lay the palm on its side
-SHIFT_PX, TURN, ZOOM = 6.0, 0.07, 0.06  # deviations of the miscuts that it learns to ignore
+QUARTER_TURNS = (0, 0, 1, 3)  # other cropping tools turn the palm on its side
+SHIFT_PX, TURN, ZOOM = 6.0, 0.07, 0.06  # standard deviations of the crop errors to ignore
 
 
 def main(sets: Path, out: Path = weights.FOLDER) -> None:

@@ -1,4 +1,4 @@
-"""The held-out training people, on whom every choice about the eye features is made."""
+"""The held-out training people. Every choice about the eye features is validated on them."""
 
 import numpy as np
 import torch

@@ -2,7 +2,7 @@
 
 python -m scripts.trials.cameras SETS/london
 
-The changes are made here, by other code than the faults that the distortion test was fitted on.
+These changes share no code with the faults that the distortion test was fitted on.
 """
 
 import re
@@ -193,17 +193,17 @@ def main(protocol: Path, people: int = 1000, only: str = "") -> None:
         [decode(split[person].path.read_bytes()) for person in list(gallery)[:people]]
         for split in (gallery, probes)
     )
-    sound = trial.templates(first)
+    unchanged = trial.templates(first)
     print(f"change; probes refused; strangers matched with {GALLERY_SIZES} enrolled; ", end="")
     print("owners matched who enrolled with the change, and without it")
     for name in filter(re.compile(only).search, CHANGES):
-        enrolled, shown = (
+        enrolled, presented = (
             trial.templates([changed(photo, name) for photo in photos])
             for photos in (first, second)
         )
-        strangers = [trial.strangers(enrolled, shown, size) for size in GALLERY_SIZES]
-        owners = trial.owners(enrolled, shown), trial.owners(sound, shown)
-        print(f"{name:22}", shown.count(None), *strangers, *owners, sep="\t", flush=True)
+        strangers = [trial.strangers(enrolled, presented, size) for size in GALLERY_SIZES]
+        owners = trial.owners(enrolled, presented), trial.owners(unchanged, presented)
+        print(f"{name:22}", presented.count(None), *strangers, *owners, sep="\t", flush=True)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 python -m scripts.trials.ink SETS/coep
 
-The motifs are drawn here, by other code than the mark network's training examples.
+These motifs share no code with the mark network's training examples.
 """
 
 import itertools
@@ -21,7 +21,7 @@ from app.evaluation.protocol import read_protocol
 from scripts.trials.same_change import Trial
 
 SIDE = 600  # of a motif's drawing
-COLOURS = {  # and how opaque each is
+COLOURS = {  # (RGB, opacity)
     "brown": ((110, 55, 25), 0.9),
     "blue": ((30, 40, 150), 0.9),
     "black": ((15, 15, 15), 0.9),
@@ -52,7 +52,7 @@ def motif(name: str) -> Floats:
 def inked(
     photo: Pixels, outline: Floats | None, name: str, colour: str, size: float, rng: Generator
 ) -> Pixels:
-    """Within the palm's `outline`, or the whole photo; moved up to 2.5% and turned up to 5°."""
+    """Draw a motif in `outline`, or on the whole photo. Shift it up to 2.5%, turn it up to 5°."""
     if outline is None:
         outline = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], np.float32) * len(photo)
     corners = outline @ np.array([1, 1j])

@@ -84,7 +84,7 @@ class Trial:
         return process
 
     def kill(self, process: BaseProcess, within_s: float, sign: str = GALLERY_LOCKED) -> bool:
-        """Whether it was still at work."""
+        """Kill the process after `sign` counts a row. Return whether it was still running."""
         while process.is_alive() and self.watch.execute(sign).fetchone() == (0,):
             time.sleep(0.002)
         time.sleep(self.random.uniform(0, within_s))
@@ -145,17 +145,18 @@ class Trial:
             site.snapshot() as session,
         ):
             vault = site.secrets(session).vault
-            assert len([samples.region_of(vault, one) for one in next(samples.pages(session))]) == 4
+            first_page = next(samples.pages(session))
+            assert len([samples.region_of(vault, sample) for sample in first_page]) == 4
         return killed
 
     def check(self) -> None:
-        with open_site(self.site.settings) as site, site.snapshot() as session:  # as a start does
+        with open_site(self.site.settings) as site, site.snapshot() as session:  # as at start-up
             counts, vault = session.execute(text(WHOLE)).one(), site.secrets(session).vault
             assert len(set(counts)) == 1, counts
             ids = session.scalars(text("SELECT id FROM people UNION SELECT id FROM samples"))
             assert self.acknowledged <= set(map(str, ids))
             assert all(
-                samples.jpeg_of(vault, one) for page in samples.pages(session) for one in page
+                samples.jpeg_of(vault, sample) for page in samples.pages(session) for sample in page
             )
         assert verify_log(self.site).intact
         Image.fromarray(palm(1, 9)).save(file := self.folder / "probe.png")

@@ -1,4 +1,4 @@
-"""Who gets in when the same change is made to everybody's photo."""
+"""Count who is matched when the same change is made to everybody's photo."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -53,23 +53,25 @@ class Trial:
     def owners(self, gallery: Templates, probes: Templates) -> Count:
         """Everybody is enrolled. A refused photo counts as a miss."""
         index = self._index(gallery, range(len(gallery)))
-        matched = [self._matched(index, probe) == person for person, probe in enumerate(probes)]
+        matched = [
+            self._matched_person(index, probe) == person for person, probe in enumerate(probes)
+        ]
         return Count(sum(matched), len(probes))
 
     def strangers(self, gallery: Templates, probes: Templates, enrolled: int) -> Count:
-        """Each group of so many people is enrolled in turn, and all the others try."""
+        """Enrol each group of `enrolled` people in turn, and use everybody else as probes."""
         matched = []
         for first in range(0, len(gallery) - enrolled + 1, enrolled):
             index = self._index(gallery, members := range(first, first + enrolled))
             others = (probe for person, probe in enumerate(probes) if person not in members)
-            matched += [self._matched(index, probe) is not None for probe in others]
+            matched += [self._matched_person(index, probe) is not None for probe in others]
         return Count(sum(matched), len(matched))
 
     def _index(self, gallery: Templates, people: range) -> MemoryIndex[int]:
         usable = {person: template for person in people if (template := gallery[person])}
         return MemoryIndex(list(usable), list(usable.values()))
 
-    def _matched(self, index: MemoryIndex[int], probe: Template | None) -> int | None:
+    def _matched_person(self, index: MemoryIndex[int], probe: Template | None) -> int | None:
         if not (probe and index.size):
             return None
         risk = self._settings.identify_risk

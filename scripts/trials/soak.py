@@ -22,13 +22,15 @@ CLIENTS = 4
 
 
 def main(requests: int = 20_000) -> float:
-    """Return by what share the memory grew after warming up."""
+    """Return the growth in memory after the warm-up, as a fraction."""
     sizes = random.Random(0)
 
-    def sized() -> tuple[int, int]:
+    def random_size() -> tuple[int, int]:
         return (width := int(500 * sizes.lognormvariate(0.3, 0.5)) + 140), width * 3 // 4
 
-    hands, faces = ([framed(make(n % 2, n), sized()) for n in range(24)] for make in (hand, face))
+    hands, faces = (
+        [framed(make(n % 2, n), random_size()) for n in range(24)] for make in (hand, face)
+    )
     hands.append(framed(hand(1), (4000, 3000)))
     palms = [framed(palm(n), (100 + 7 * n,) * 2) for n in range(10, 40)]
     with (
@@ -40,7 +42,7 @@ def main(requests: int = 20_000) -> float:
         person = admin.create_person("kept", "Kept", "none", badges=["1"])["id"]
         admin.enrol(person, palm=hands[0], periocular=faces[0])
 
-        def one(number: int) -> int:
+        def run_step(number: int) -> int:
             """Return how many requests it made."""
             pick = random.Random(number).choice
             with suppress(UnusablePhoto, Conflict):
@@ -69,7 +71,7 @@ def main(requests: int = 20_000) -> float:
         with ThreadPoolExecutor(CLIENTS) as pool:
             sent = 0
             for part in (range(int(WARM_UP * steps)), range(int(WARM_UP * steps), steps)):
-                sent += sum(pool.map(one, part))
+                sent += sum(pool.map(run_step, part))
                 sizes_mb.append(running.memory_mb())
                 print(f"{sizes_mb[-1]:.0f} MB after {sent} requests", flush=True)
     return sizes_mb[1] / sizes_mb[0] - 1
