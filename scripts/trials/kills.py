@@ -42,7 +42,7 @@ from scripts.formats import load_dump
 KEY = "a-key-that-only-this-trial-uses"
 METHODS = ("default:shortlist=training-free", "default")
 FORKS = multiprocessing.get_context("forkserver")  # so that a start need not load torch again
-FORKS.set_forkserver_preload(["app.api.main", "app.services.backups", "app.cli.main"])
+FORKS.set_forkserver_preload(["app.api.main", "app.services.operations.backups", "app.cli.main"])
 GALLERY_LOCKED = "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND objid = 2"
 TABLES_LOCKED = "SELECT count(*) FROM pg_locks WHERE mode = 'AccessExclusiveLock'"
 WHOLE = """
