@@ -1,4 +1,4 @@
-"""Running concurrent callers' work together, as a GPU likes it."""
+"""Combining the work of concurrent callers into batches, which is faster on a GPU."""
 
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -9,19 +9,22 @@ import torch
 
 
 class Batcher[Item, Result]:
-    """Whoever finds the device free runs all that is waiting, so nobody waits for company."""
+    """A caller that finds the device free runs the queued items, up to `limit` at a time.
+
+    It starts at once, and never waits for a batch to fill.
+    """
 
     def __init__(self, work: Callable[[Sequence[Item]], list[Result]], limit: int) -> None:
         self.limit, self._work = limit, work
         self._waiting: deque[tuple[Item, Future[Result]]] = deque()
-        self._device = Lock()
+        self._device_lock = Lock()
 
     def __call__(self, items: Sequence[Item]) -> list[Result]:
         futures = [Future[Result]() for _ in items]
         self._waiting.extend(list(zip(items, futures, strict=True)))
         for future in futures:
             while not future.done():
-                with self._device:
+                with self._device_lock:
                     if not future.done():
                         self._run_one_batch()
         return [future.result() for future in futures]

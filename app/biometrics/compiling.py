@@ -1,4 +1,4 @@
-"""Running a torch function as one graph, since on a CPU small steps cost more than their sums."""
+"""Running a torch function as one ONNX graph. On a CPU, small steps are mostly call overhead."""
 
 import hashlib
 import logging
@@ -38,11 +38,13 @@ class _Exportable(nn.Module):
 def compile_graph(
     name: str, function: Function, weights: Weights, *examples: Tensor, int8: bool = False
 ) -> Function:
-    """`function` must take the same steps for any inputs, which vary only along their first axis.
-    It must depend on nothing but this package's code and the `weights`. For `int8`, the examples
-    must span what it will see.
+    """Return an equivalent of `function` that runs in ONNX Runtime.
 
-    On a GPU it is left as it is, since batches already share out the cost of its steps.
+    `function` must take the same steps for all inputs, which may vary in size only along their
+    first axis. It must depend only on this package's code and the `weights`. For `int8`, the
+    examples must cover the range of real inputs.
+
+    On a GPU it is returned unchanged, because batching already spreads the overhead of each step.
     """
     if examples[0].device.type != "cpu":
         return function
@@ -51,23 +53,24 @@ def compile_graph(
         try:
             session = open_session(file.read_bytes())
         except Exception:  # missing or damaged: onnxruntime's errors share no narrower base
-            graph = _exported(function, examples, int8)
+            graph = _export(function, examples, int8)
             session = open_session(graph)
-            _keep(graph, file)
-    return lambda *inputs: torch.from_numpy(session.run(None, _named(inputs))[0])
+            _save_to_cache(graph, file)
+    return lambda *inputs: torch.from_numpy(session.run(None, _named_inputs(inputs))[0])
 
 
-def _named(inputs: Sequence[Tensor]) -> dict[str, np.ndarray]:
+def _named_inputs(inputs: Sequence[Tensor]) -> dict[str, np.ndarray]:
     return {f"input{number}": tensor.numpy() for number, tensor in enumerate(inputs)}
 
 
-def _exported(function: Function, examples: Sequence[Tensor], int8: bool) -> bytes:
+def _export(function: Function, examples: Sequence[Tensor], int8: bool) -> bytes:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
             _Exportable(function).eval(),
-            tuple(torch.cat([tensor, tensor]) for tensor in examples),  # or a size of 1 is fixed
-            input_names=list(_named(examples)),
+            # Doubled, because the exporter treats an axis of size 1 as fixed.
+            tuple(torch.cat([tensor, tensor]) for tensor in examples),
+            input_names=list(_named_inputs(examples)),
             dynamic_shapes=(tuple({0: torch.export.Dim.DYNAMIC} for _ in examples),),
             # Its optimiser drops tiny addends, such as those that prevent a division by 0. Only
             # int8 needs it, to merge the batch norms.
@@ -76,10 +79,10 @@ def _exported(function: Function, examples: Sequence[Tensor], int8: bool) -> byt
         )
     assert program is not None
     graph: bytes = program.model_proto.SerializeToString()
-    return quantised(graph, _named(examples)) if int8 else graph
+    return quantised(graph, _named_inputs(examples)) if int8 else graph
 
 
-def _keep(graph: bytes, file: Path) -> None:
+def _save_to_cache(graph: bytes, file: Path) -> None:
     with suppress(OSError):  # with a read-only cache, every start exports again
         file.parent.mkdir(parents=True, exist_ok=True)
         draft = file.with_suffix(f".{uuid4().hex}")

@@ -21,28 +21,28 @@ class Window:
     step: float  # image pixels per window pixel
     size: tuple[int, int]  # width and height, in window pixels
 
-    # Points are x + iy within, since on a few of them Python is many times quicker than numpy.
-    def _placing(self) -> tuple[complex, complex]:
+    # Points are complex numbers (x + iy) here. For a few points, that is far faster than numpy.
+    def _origin_and_pose(self) -> tuple[complex, complex]:
         """The window's point p is at `origin + p * pose` in the image."""
         pose = cmath.rect(self.step, self.angle)
         return complex(*self.centre.tolist()) - pose * complex(*self.size) / 2, pose
 
     def _corners(self) -> list[complex]:
-        (origin, pose), (width, height) = self._placing(), self.size
-        return [origin + pose * one for one in (0, width, width + height * 1j, height * 1j)]
+        (origin, pose), (width, height) = self._origin_and_pose(), self.size
+        return [origin + pose * corner for corner in (0, width, width + height * 1j, height * 1j)]
 
     @property
     def outline(self) -> Floats:
         """Its corners in the image, clockwise from the top left."""
-        return np.array([(one.real, one.imag) for one in self._corners()], np.float32)
+        return np.array([(corner.real, corner.imag) for corner in self._corners()], np.float32)
 
     def to_image(self, points: Floats) -> Floats:
-        origin, pose = self._placing()
-        return _moved(points, pose, origin)
+        origin, pose = self._origin_and_pose()
+        return _transform_points(points, pose, origin)
 
     def from_image(self, points: Floats) -> Floats:
-        origin, pose = self._placing()
-        return _moved(points, 1 / pose, -origin / pose)
+        origin, pose = self._origin_and_pose()
+        return _transform_points(points, 1 / pose, -origin / pose)
 
     def around(self, points: Floats) -> tuple[Floats, float]:
         """The centre and the longer side, in the image, of the box around points of the window."""
@@ -52,15 +52,15 @@ class Window:
         return self.to_image(centre), max(right - left, bottom - top) * self.step
 
     def cut(self, image: Pixels, border: int = cv2.BORDER_REPLICATE) -> Pixels:
-        """Resample the window. Averaging by halves comes first, so that it does not alias."""
-        (origin, pose), (height, width) = self._placing(), image.shape[:2]
+        """Resample the window. The image is first halved as often as needed, to avoid aliasing."""
+        (origin, pose), (height, width) = self._origin_and_pose(), image.shape[:2]
         halvings = max(1, min(int(self.step + 0.25), height, width)).bit_length() - 1
         if (factor := 2**halvings) > 1:
             corners = self._corners()
-            across = _blocks([one.real for one in corners], factor, width)
-            down = _blocks([one.imag for one in corners], factor, height)
+            across = _covering_blocks([corner.real for corner in corners], factor, width)
+            down = _covering_blocks([corner.imag for corner in corners], factor, height)
             image, origin = image[down, across], origin - complex(across.start, down.start)
-            for _ in range(halvings):  # OpenCV halves many times faster than it takes a third
+            for _ in range(halvings):  # OpenCV shrinks by 2 far faster than by other factors
                 image = cast(Pixels, cv2.resize(image, None, None, 0.5, 0.5, cv2.INTER_AREA))
         first, pose = (origin + pose * (0.5 + 0.5j)) / factor - (0.5 + 0.5j), pose / factor
         matrix = np.array([[pose.real, -pose.imag, first.real], [pose.imag, pose.real, first.imag]])
@@ -70,22 +70,20 @@ class Window:
     def is_like(self, other: "Window") -> bool:
         """Whether a landmark network would see much the same in both."""
         pairs = zip(self._corners(), other._corners(), strict=True)
-        return (
-            max(abs(a - b) for a, b in pairs)
-            < DETECTION.similar_window_distance * self.step * self.size[0]
-        )
+        distance = max(abs(a - b) for a, b in pairs)
+        return distance < DETECTION.similar_window_distance * self.step * self.size[0]
 
 
-def _moved(points: Floats, pose: complex, shift: complex) -> Floats:
-    return (np.ascontiguousarray(points, np.float32).view(np.complex64) * pose + shift).view(
-        np.float32
-    )
+def _transform_points(points: Floats, pose: complex, shift: complex) -> Floats:
+    """Rotate and scale (n, 2) points by `pose`, then shift them."""
+    as_complex = np.ascontiguousarray(points, np.float32).view(np.complex64)
+    return (as_complex * pose + shift).view(np.float32)
 
 
-def _blocks(places: list[float], size: int, length: int) -> slice:
-    """The pixels of the whole blocks that reach past the places, as far as the image goes."""
-    first = min(max(int(min(places) // size) - 1, 0), length // size - 1)
-    last = min(max(int(max(places) // size) + 2, first + 1), length // size)
+def _covering_blocks(coordinates: list[float], size: int, length: int) -> slice:
+    """A range of whole blocks that covers the coordinates with a margin, within the image."""
+    first = min(max(int(min(coordinates) // size) - 1, 0), length // size - 1)
+    last = min(max(int(max(coordinates) // size) + 2, first + 1), length // size)
     return slice(first * size, last * size)
 
 

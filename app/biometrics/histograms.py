@@ -26,22 +26,22 @@ def block_histograms(
     """
     down, across = (int(side) // cell_px for side in magnitude.shape[2:])
     magnitude, angle = (
-        one[..., : down * cell_px, : across * cell_px].flatten(1) for one in (magnitude, angle)
+        values[..., : down * cell_px, : across * cell_px].flatten(1)
+        for values in (magnitude, angle)
     )
     position = angle * (BINS / math.pi) - (0.5 if soft else 0)
     lower = position.floor()
     upper_votes = magnitude * (position - lower) if soft else 0 * magnitude
-    firsts = BINS * torch.arange(down * across, device=angle.device).view(down, 1, across, 1)
-    firsts = firsts.expand(
-        down, cell_px, across, cell_px
-    ).flatten()  # each pixel's cell's first bin
-    places = firsts + (lower - BINS * (lower / BINS).floor()).long()
+    first_bins = BINS * torch.arange(down * across, device=angle.device).view(down, 1, across, 1)
+    # For each pixel, the index of its cell's first bin.
+    first_bins = first_bins.expand(down, cell_px, across, cell_px).flatten()
+    bin_indices = first_bins + (lower - BINS * (lower / BINS).floor()).long()
     empty = magnitude.new_zeros(magnitude.shape[0], down * across * BINS)
-    own, next_ones = (
-        empty.scatter_add(1, places, votes).view(-1, down, across, BINS)
+    lower_bins, upper_bins = (
+        empty.scatter_add(1, bin_indices, votes).view(-1, down, across, BINS)
         for votes in (magnitude - upper_votes, upper_votes)
     )
-    return normalised_blocks((own + next_ones.roll(1, 3)) / cell_px**2)
+    return normalised_blocks((lower_bins + upper_bins.roll(1, 3)) / cell_px**2)
 
 
 def normalised_blocks(cells: Tensor) -> Tensor:

@@ -6,7 +6,7 @@ from app.errors import SetupError
 
 
 def download(repository: str, name: str, missing: SetupError) -> Path:
-    """A file that is cached is not asked for again, so a later start makes no connection."""
+    """Return the cached file, or download it. A cached file needs no network connection."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache  # slow to load
 
     try:

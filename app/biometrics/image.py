@@ -25,7 +25,7 @@ SUFFIXES = {suffix for suffix, kind in Image.registered_extensions().items() if 
 
 
 def is_photo(path: PurePath) -> bool:
-    """Judged by the name. The hidden files of operating systems and file servers are not photos."""
+    """Decide by the name alone. Hidden files of operating systems and file servers are excluded."""
     is_hidden = any(part.startswith((".", "@", "__MACOSX")) for part in path.parts)
     return path.suffix.lower() in SUFFIXES and not is_hidden
 
@@ -45,5 +45,5 @@ def decode(data: bytes) -> Pixels:
             return np.asarray(image.reduce(factor) if factor > 1 else image)
     except (UnusablePhoto, MemoryError):
         raise
-    except Exception as error:  # Pillow's readers let all kinds out of a damaged file
+    except Exception as error:  # Pillow raises many kinds of exception for a damaged file
         raise UnusablePhoto("unreadable_image") from error

@@ -37,7 +37,7 @@ class Locator:
                 return locate_palm(self._hands, image, cropped=cropped)
             return locate_eyes(self._faces, self._corners, image, cropped=cropped)
         except UnusablePhoto as refusal:
-            if refusal.code in ("no_hand", "no_face", "no_eyes"):  # perhaps for want of light
+            if refusal.code in ("no_hand", "no_face", "no_eyes"):  # the photo may be too dark
                 stride = max(1, min(image.shape[:2]) // 64)
                 quality.check_brightness(quality.measure(grey(image[::stride, ::stride])))
             raise

@@ -12,7 +12,7 @@ import numpy as np
 import onnx
 import torch
 
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or it would report to its makers as it loads
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # otherwise it sends telemetry on import
 
 import onnxruntime
 from onnxruntime.quantization import QuantType, quantize_static
@@ -26,13 +26,13 @@ def open_session(model: Path | bytes) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 3
     options.enable_cpu_mem_arena = False  # it would keep the largest batch's memory for ever
-    if not HAS_VNNI:  # then the quickest way to multiply bytes overflows
+    if not HAS_VNNI:  # without VNNI, the fastest int8 multiplication overflows
         options.add_session_config_entry("session.x64quantprecision", "1")
     return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
 
 
 def quantised(model: bytes, typical: Mapping[str, np.ndarray]) -> bytes:
-    """In int8 from its first convolution on, with the ranges that the `typical` inputs reach."""
+    """Convert to int8 from the first convolution on. The `typical` inputs set the ranges."""
     parsed, batches = onnx.load_from_string(model), iter([typical])
     add_pre_process_metadata(parsed)  # the exporter has already merged the batch norms
     steps = dropwhile(lambda node: node.op_type != "Conv", parsed.graph.node)

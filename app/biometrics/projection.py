@@ -33,13 +33,13 @@ class Projection:
 
 
 def standardisation(rows: Tensor) -> Projection:
-    """Unit variance for each value. The floor keeps a nearly constant one from being blown up."""
+    """Unit variance for each value. A floor limits the gain of a nearly constant value."""
     deviation = rows.std(0, correction=0)
     return Projection(rows.mean(0), 1 / deviation.clamp(min=0.1 * deviation.mean().item() + 1e-6))
 
 
 def principal_components(rows: Tensor, dimensions: int) -> Projection:
-    """Keep fewer than `dimensions` if the rows span fewer."""
+    """PCA. The result has fewer than `dimensions` axes if the rows span fewer."""
     centred = rows - rows.mean(0)
     kept = max(1, min(dimensions, len(rows) - 1, rows.shape[1]))
     if len(rows) < rows.shape[1]:  # the smaller of the two Gram matrices gives the same axes
@@ -50,7 +50,7 @@ def principal_components(rows: Tensor, dimensions: int) -> Projection:
 
 
 def discriminant(rows: Tensor, labels: Tensor, dimensions: int, ridge: float = 0.1) -> Projection:
-    """Whiten what varies within an identity, then keep what still varies most."""
+    """Whiten the variation within each identity, then keep the axes with the most variance."""
     reduced = principal_components(rows, 2 * dimensions + 128)
     points = reduced(rows)
     counts = torch.bincount(labels).clamp(min=1)

@@ -16,23 +16,24 @@ class Quality:
     brightness: float
     clipped: float  # share of pure white
     contrast: float  # deviation of the coarse detail, in grey levels
-    sharpness: float  # middling detail over coarse
-    graininess: float  # finest detail over middling
+    sharpness: float  # medium detail divided by coarse detail
+    graininess: float  # fine detail divided by medium detail
 
 
 def measure(grey: Pixels) -> Quality:
     levels = grey.astype(np.float32)
     blurs = [levels, *(cv2.GaussianBlur(levels, (0, 0), sigma) for sigma in (1, 2, 4))]
-    fine, middling, coarse = (
+    fine, medium, coarse = (
         cv2.meanStdDev(finer - coarser)[1].item() + 1e-6 for finer, coarser in pairwise(blurs)
     )
-    darker = cv2.calcHist([grey], [0], None, [256], [0, 256]).cumsum()  # or as dark as each level
+    # For each level, the number of pixels at or below it.
+    cumulative = cv2.calcHist([grey], [0], None, [256], [0, 256]).cumsum()
     return Quality(
-        brightness=float(darker.searchsorted(0.9 * grey.size)),
-        clipped=1 - float(darker[EXPOSURE.white_level - 1]) / grey.size,
+        brightness=float(cumulative.searchsorted(0.9 * grey.size)),
+        clipped=1 - float(cumulative[EXPOSURE.white_level - 1]) / grey.size,
         contrast=coarse,
-        sharpness=middling / coarse,
-        graininess=fine / middling,
+        sharpness=medium / coarse,
+        graininess=fine / medium,
     )
 
 

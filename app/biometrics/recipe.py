@@ -29,7 +29,7 @@ METHODS: dict[Modality, dict[str, type[Method]]] = {
 }
 
 
-# Regions are stored as they were cut, so a change to finding them moves only scores.
+# Regions are stored as they were cut, so a change to the locator affects only the scoring version.
 LOCATOR_INPUTS = {
     Modality.PALM: VersionInputs(1, (DECODING, DETECTION, EXPOSURE, HAND_DETECTION, PALM_REGION)),
     Modality.PERIOCULAR: VersionInputs(
@@ -56,17 +56,17 @@ class Recipe:
 
     @property
     def version(self) -> str:
-        """The template version. Templates can be compared only within one."""
+        """The template version. Only templates of the same version can be compared."""
         return f"{self.family}-{digest('', self.fitted)}" if self.fitted else self.family
 
     @property
     def scoring_version(self) -> str:
-        """A calibration is valid only within one. It changes whenever `version` does."""
+        """A calibration is valid for one scoring version. It changes whenever `version` does."""
         return f"{self.version}/{self.scoring_digest}"
 
 
 def shipped_recipe(modality: Modality, method: str, settings: Settings) -> Recipe:
-    """The method as this release makes it. The settings say what `default` stands for."""
+    """The method's recipe in this release. The settings decide what `default` means."""
     if method == "default" and modality is Modality.PERIOCULAR and settings.periocular_model:
         method = f"onnx:model={settings.periocular_model}"
     if method == "default" and modality is Modality.PALM and not settings.research_weights:
@@ -83,7 +83,7 @@ def shipped_recipe(modality: Modality, method: str, settings: Settings) -> Recip
 
 
 def family_of(modality: Modality, method: str, tensors: Weights, model_dir: Path) -> str:
-    """Names the method, its options, its `template_inputs` and its weights."""
+    """A name that identifies the method, its options, its `template_inputs` and its weights."""
     method_type, options = parse_method(modality, method)
     identity = f"{method_type.template_inputs!r} {options.identity()}"
     if third_party := options.third_party_weights(model_dir):
@@ -93,7 +93,7 @@ def family_of(modality: Modality, method: str, tensors: Weights, model_dir: Path
 
 
 def scoring_digest_of(modality: Modality, method: str, settings: Settings) -> str:
-    """A hash of all that moves scores in this release, while stored templates stay valid."""
+    """A hash of everything that affects scores but leaves stored templates valid."""
     method_type = parse_method(modality, method)[0]
     inputs = LOCATOR_INPUTS[modality], method_type.scoring_inputs, MATCHING_INPUTS
     files = LOCATOR_WEIGHTS[modality] if settings.research_weights else []

@@ -1,4 +1,4 @@
-"""The part of a photo that is kept: enough to make any later template, and no more."""
+"""The part of a photo that is stored: enough to make any later template, and no more."""
 
 import math
 from dataclasses import dataclass
@@ -29,8 +29,8 @@ class Region:
     unit: float  # pixels
     landmarks: Floats  # (n, 2), in these pixels
     headroom: float = math.inf  # how many units the photo reached above the eyes
-    warning: str | None = None  # a refusal's code, too unsure to refuse on; it is not stored
-    outline: Floats | None = None  # (4, 2): its corners in the photo's pixels; nor is this
+    warning: str | None = None  # a refusal code that is too uncertain to refuse on; not stored
+    outline: Floats | None = None  # (4, 2): its corners in the photo's pixels; not stored
 
     @cached_property
     def eye_patches(self) -> Pixels:
@@ -38,7 +38,7 @@ class Region:
         return cut_patches(self.pixels, Eyes(self.landmarks, self.unit))
 
 
-# Of nobody, and fit for either modality: what a method is warmed up or compiled with.
+# A synthetic region for either modality. Methods are warmed up and compiled with it.
 BLANK = Region(
     np.indices((128, 128, 3)).prod(0).astype(np.uint8),
     64,

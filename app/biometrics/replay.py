@@ -1,7 +1,7 @@
 """Telling a copy of an earlier photo from the next frame of a live camera.
 
-Saving a photo again adds faint noise and moves nothing. Between two frames a living subject moves,
-and even a pixel's movement changes the parts with edges far more.
+Saving a photo again adds faint noise, but nothing moves. A living subject moves between two frames.
+A movement of even one pixel changes the parts with edges far more than that noise does.
 """
 
 import hashlib
@@ -17,21 +17,22 @@ from app.biometrics.geometry import grey
 from app.biometrics.image import Floats, Pixels
 
 TILES, CELLS = 8, 4  # along the photo's side, and along a tile's
-SUMS = 4  # kept of each tile's 16 cells, and modulo 32 grey levels: too few to make a picture of
+# Sums stored for each tile of 16 cells, modulo 32 grey levels. They are too few to rebuild a photo.
+SUMS = 4
 STEPS_PER_LEVEL = 8
 PHOTO_HASH_BYTES = TILES**2 * SUMS
 EDGE_LEVELS = 50  # tiles with this much contrast count most
 # Grey levels by which a copy's cells may differ: JPEG's noise at quality 40, averaged over a cell.
 NOISE_LEVELS, NOISE_PIXEL_LEVELS = 0.15, 8.0
 REGION_WIDTH_PX = 64
-# Copies of 240 photos, at JPEG quality 75 or more, differed by up to 0.9 from the kept regions.
+# Copies of 240 photos, at JPEG quality 75 or more, differed by up to 0.9 from the stored regions.
 # 98% of the same people's other photos differed by over 1.2, even within one sitting.
 REGION_COPY_LEVELS = 1.0
 
 
 @dataclass(frozen=True)
 class Thumbnail:
-    """A photo at 32x32, which lives only as long as its request."""
+    """A photo at 32x32, which is discarded when its request ends."""
 
     tiles: Floats  # (64, 16)
     cell_px: float
@@ -47,36 +48,33 @@ class Thumbnail:
         sums = np.einsum("tsc,tc->ts", _patterns(key), self.tiles)
         return bytes((sums * STEPS_PER_LEVEL).round().astype(np.int64).astype(np.uint8))
 
-    def is_copy_of_any(self, marks: bytes, key: bytes) -> bool:
-        """Whether it is a copy of any of the photos whose marks are given, end to end."""
-        theirs = np.frombuffer(marks, np.uint8).reshape(-1, PHOTO_HASH_BYTES)
-        apart = (
-            (theirs - np.frombuffer(self.photo_hash(key), np.uint8))
-            .view(np.int8)
-            .astype(np.float32)
-        )
+    def is_copy_of_any(self, photo_hashes: bytes, key: bytes) -> bool:
+        """Whether it is a copy of any of the photos whose concatenated photo hashes are given."""
+        stored_hashes = np.frombuffer(photo_hashes, np.uint8).reshape(-1, PHOTO_HASH_BYTES)
+        own_hash = np.frombuffer(self.photo_hash(key), np.uint8)
+        differences = (stored_hashes - own_hash).view(np.int8).astype(np.float32)
         variances = self.tiles.var(1) + 1e-3
         weights = (variances / (variances + EDGE_LEVELS**2) ** 2).repeat(SUMS)
-        levels = np.sqrt(apart**2 @ (weights / weights.sum())) / STEPS_PER_LEVEL
+        levels = np.sqrt(differences**2 @ (weights / weights.sum())) / STEPS_PER_LEVEL
         return bool((levels < NOISE_LEVELS + NOISE_PIXEL_LEVELS / self.cell_px).any())
 
 
-def region_difference(kept: Pixels, shown: Pixels) -> float:
-    """The root mean square, in grey levels, by which two cuts differ once they are aligned.
+def region_difference(stored: Pixels, shown: Pixels) -> float:
+    """The root mean square, in grey levels, by which two regions differ after alignment.
 
-    It stands in for a mark where only the region of a photo was kept. Light is not evened out,
-    since it is what a later photo of the same person differs by most.
+    It replaces the photo hash where only the region of a photo is stored. Lighting is not
+    normalised, because it is the largest difference between two real photos of one person.
     """
-    size = REGION_WIDTH_PX, round(REGION_WIDTH_PX * kept.shape[0] / kept.shape[1])
-    small = (cv2.resize(grey(cut), size, interpolation=cv2.INTER_AREA) for cut in (kept, shown))
+    size = REGION_WIDTH_PX, round(REGION_WIDTH_PX * stored.shape[0] / stored.shape[1])
+    small = (cv2.resize(grey(cut), size, interpolation=cv2.INTER_AREA) for cut in (stored, shown))
     first, second = (cv2.GaussianBlur(cut.astype(np.float32), (0, 0), 1) for cut in small)
-    top, left = size[1] // 6, size[0] // 6  # the two cuts need not overlap at their edges
+    top, left = size[1] // 6, size[0] // 6  # the two regions need not overlap at their edges
     middle = first[top:-top, left:-left]
     start = np.array([[1, 0, left], [0, 1, top]], np.float32)
     stop = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30, 1e-5
     try:  # the last argument turns off its own blur, which would bend the edges of `middle`
         _, warp = cv2.findTransformECC(middle, second, start, cv2.MOTION_AFFINE, stop, None, 1)  # type: ignore[call-overload]
-    except cv2.error:  # they are too unlike to be aligned
+    except cv2.error:  # they are too different to be aligned
         return math.inf
     flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
     aligned = cv2.warpAffine(second, warp, middle.shape[::-1], None, flags, cv2.BORDER_REPLICATE)
@@ -85,7 +83,10 @@ def region_difference(kept: Pixels, shown: Pixels) -> float:
 
 @lru_cache(maxsize=4)
 def _patterns(key: bytes) -> Floats:
-    """Of length 1, and blind to a tile's mean. From SHAKE, which no library upgrade changes."""
+    """Keyed random patterns of length 1 and mean 0, so that a tile's mean has no effect.
+
+    They come from SHAKE, whose output does not change with a library upgrade.
+    """
     stream = hashlib.shake_256(b"marks" + key).digest(PHOTO_HASH_BYTES * CELLS**2)
     patterns = np.frombuffer(stream, np.uint8).reshape(TILES**2, SUMS, -1).astype(np.float32)
     patterns -= patterns.mean(2, keepdims=True)

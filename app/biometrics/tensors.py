@@ -25,11 +25,11 @@ def choose_device(name: str) -> torch.device:
 
 
 def tune_process() -> None:
-    """Set the libraries up for many small jobs side by side, each on one core."""
+    """Configure the libraries for many small parallel jobs, each on one core."""
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
     threadpool_limits(1)
-    # glibc hands large arrays back to the kernel, and faulting them in costs a fifth of the time.
+    # By default glibc returns large arrays to the kernel. Page faults then take 20% of the time.
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(M_MMAP_THRESHOLD, 32 * 2**20)
         mallopt(M_TRIM_THRESHOLD, 128 * 2**20)
@@ -53,5 +53,5 @@ def standardise(images: Tensor) -> Tensor:
 
 @cache
 def averaging(length: int, size: int, stride: int, device: torch.device, pad: int = 0) -> Tensor:
-    """The M for which `M @ maps @ M.T` is `avg_pool2d`, which is many times slower on a CPU."""
+    """The matrix M for which `M @ maps @ M.T` equals `avg_pool2d`. It is far faster on a CPU."""
     return functional.avg_pool1d(torch.eye(length, device=device), size, stride, pad).T.contiguous()

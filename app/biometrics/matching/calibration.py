@@ -15,10 +15,10 @@ from app.biometrics.template import MissingFlags
 
 FILE = weights.FOLDER / "calibrations.json"
 
-DECADES = np.arange(0.5, 12.5, 0.5)  # a curve's scores are reached by 1 stranger pair in 10**this
+DECADES = np.arange(0.5, 12.5, 0.5)  # a curve has one score for each false-match rate 10**-this
 
 Curve = tuple[float, ...]
-Curves = Mapping[int, Curve]  # by what the comparison lacks; a kind without one never matches
+Curves = Mapping[int, Curve]  # by missing flags; a comparison without a curve never matches
 
 
 class Calibration(BaseModel):
@@ -37,17 +37,19 @@ class Calibration(BaseModel):
         templates: int,
         searched: int,
     ) -> Numbers:
-        """For (probes, shortlist) scores, the best of a gallery of `templates`.
+        """The false-match rate of each (probes, shortlist) score, in a gallery of size `templates`.
 
-        A cohort cannot reveal the only look-alike on a site. So among `searched` templates it is
-        never easier to pass for somebody than it would be if they were alone there.
+        A cohort cannot detect a stranger who resembles only one person on the site. So the risk
+        among `searched` templates is never lower than it would be with only that person enrolled.
         """
         rates = _rates(self.plain, scores, missing)
         if self.cohort:
-            ordinary = cohort_normalised(scores, missing, labels, templates)
+            normalised = cohort_normalised(scores, missing, labels, templates)
             alone = rates * np.bincount(labels)[labels] / searched
-            by_cohort = np.maximum(_rates(self.cohort, ordinary, missing), np.minimum(alone, rates))
-            rates = np.where(np.isnan(ordinary), rates, by_cohort)
+            by_cohort = np.maximum(
+                _rates(self.cohort, normalised, missing), np.minimum(alone, rates)
+            )
+            rates = np.where(np.isnan(normalised), rates, by_cohort)
         return rates
 
     def no_looser_than(self, other: "Calibration") -> "Calibration":
@@ -55,7 +57,8 @@ class Calibration(BaseModel):
 
         def stricter(ours: Curves, theirs: Curves) -> Curves:
             return {
-                kind: strictest_curve([one, ours.get(kind, one)]) for kind, one in theirs.items()
+                kind: strictest_curve([curve, ours.get(kind, curve)])
+                for kind, curve in theirs.items()
             }
 
         return Calibration(
@@ -75,7 +78,7 @@ def shipped_calibration(scoring_version: str) -> Calibration | None:
 
 
 def fit_curve(strangers: ArrayLike) -> Curve:
-    """Follow strangers' scores as far as they go, then continue their tail.
+    """Use the quantiles of strangers' scores where there are enough, and extrapolate the rest.
 
     The tail is a straight line between Fisher's z of the score and the normal quantile.
     """
@@ -83,8 +86,8 @@ def fit_curve(strangers: ArrayLike) -> Curve:
     last = np.log10(len(scores) / CURVE.min_tail_pairs)
     tail = np.linspace(CURVE.tail_start_decades, last, 20)
     slope, start = np.polyfit(-ndtri(10**-tail), np.quantile(scores, 1 - 10**-tail), 1)
-    seen = np.quantile(scores, 1 - 10**-DECADES)
-    curve = np.where(last >= DECADES, seen, start - slope * ndtri(10**-DECADES))
+    measured = np.quantile(scores, 1 - 10**-DECADES)
+    curve = np.where(last >= DECADES, measured, start - slope * ndtri(10**-DECADES))
     return tuple(np.tanh(np.maximum.accumulate(curve)).round(5).tolist())
 
 
@@ -97,11 +100,12 @@ def _rates(curves: Curves, scores: ArrayLike, missing: MissingFlags) -> Numbers:
     z = fisher_z(scores)
     rates = np.ones(z.shape)
     for kind in curves.keys() & np.bincount(missing.ravel()).nonzero()[0].tolist():
-        np.copyto(rates, _along(curves[kind], z), where=missing == kind)
+        np.copyto(rates, _rates_on_curve(curves[kind], z), where=missing == kind)
     return rates
 
 
-def _along(curve: Sequence[float], z: Numbers) -> Numbers:
+def _rates_on_curve(curve: Sequence[float], z: Numbers) -> Numbers:
+    """Interpolate the false-match rate at each Fisher z."""
     knots = fisher_z(curve)
-    beyond = np.maximum(z / max(knots[-1], 1e-3), 1) ** 2  # as a normal tail goes on
+    beyond = np.maximum(z / max(knots[-1], 1e-3), 1) ** 2  # extrapolates like a normal tail
     return np.asarray(10.0 ** -np.minimum(np.interp(z, knots, DECADES, left=0) * beyond, 100))

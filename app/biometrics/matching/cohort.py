@@ -1,7 +1,8 @@
-"""Judging a score against what the same photo scores with everybody else on the site.
+"""Cohort normalisation: comparing a score with the same photo's scores for other people.
 
-One camera, or a look that many people share, lifts all of a photo's scores. The next best people
-show by how much, so that a stranger's score means the same on every site and in every group.
+A camera, or an appearance that many people share, can raise all of a photo's scores. The scores of
+the next best people show by how much. After the correction, a stranger's score means the same on
+every site and in every group.
 """
 
 import numpy as np
@@ -15,10 +16,11 @@ Numbers = NDArray[np.float64]
 
 
 def fisher_z(scores: ArrayLike) -> Numbers:
-    limited: Numbers = np.array(scores, np.float64)
-    np.minimum(limited, 0.9999, out=limited)
-    np.maximum(limited, -0.9999, out=limited)
-    return np.asarray(np.arctanh(limited))
+    """Fisher's z transform. Scores are clipped first, so that it stays finite."""
+    clipped: Numbers = np.array(scores, np.float64)
+    np.minimum(clipped, 0.9999, out=clipped)
+    np.maximum(clipped, -0.9999, out=clipped)
+    return np.asarray(np.arctanh(clipped))
 
 
 def cohort_normalised(
@@ -26,8 +28,9 @@ def cohort_normalised(
 ) -> Numbers:
     """(probes, shortlist) scores -> what they would be on an ordinary site.
 
-    `templates` is the size of the gallery that the shortlist is the top of. Only comparisons of
-    one kind form a cohort. The result is NaN where they are too few, or the score is NaN.
+    `templates` is the size of the whole gallery. `kinds` holds each comparison's missing flags, and
+    a cohort has comparisons of only one kind. The result is NaN where there are too few of them,
+    or where the score is NaN.
     """
     z, kinds = fisher_z(scores), np.asarray(kinds)
     result, present = np.full(z.shape, np.nan), ~np.isnan(z)
@@ -37,15 +40,17 @@ def cohort_normalised(
         members = present & (kinds == kind)
         best: Numbers = best_per_person(np.where(members, z, -10), labels)
         top: Numbers = np.sort(best)[:, -COHORT.size - 1 :]
-        own: Numbers = np.maximum(best, top[:, :1])  # left out of the cohort, or else the sixth is
-        sums: Numbers = top.sum(1, keepdims=True) - own
-        others: Numbers = sums[:, labels] / COHORT.size
+        # A person's cohort is `top` without their own score, or without its lowest if they are
+        # not in it.
+        excluded: Numbers = np.maximum(best, top[:, :1])
+        sums: Numbers = top.sum(1, keepdims=True) - excluded
+        cohort_mean: Numbers = sums[:, labels] / COHORT.size
         count = templates * members.sum(1, keepdims=True) / present.sum(1, keepdims=True)
-        places = np.arange(1, COHORT.size + 1) / (np.maximum(count, COHORT.min_people) + 1)
-        expected = -ndtri(places).mean(1, keepdims=True)
-        spread = COHORT.deviation + COHORT.deviation_growth * np.maximum(
-            others - COHORT.deviation * expected, COHORT.min_offset
-        )
-        enough = (best > -10).sum(1, keepdims=True) > COHORT.min_people
-        np.copyto(result, expected + (z - others) / spread, where=members & enough)
+        tail_shares = np.arange(1, COHORT.size + 1) / (np.maximum(count, COHORT.min_people) + 1)
+        # The cohort's mean on an ordinary site, in standard deviations.
+        expected = -ndtri(tail_shares).mean(1, keepdims=True)
+        offset = cohort_mean - COHORT.deviation * expected
+        spread = COHORT.deviation + COHORT.deviation_growth * np.maximum(offset, COHORT.min_offset)
+        has_enough_people = (best > -10).sum(1, keepdims=True) > COHORT.min_people
+        np.copyto(result, expected + (z - cohort_mean) / spread, where=members & has_enough_people)
     return np.asarray(np.tanh(COHORT.deviation * result))

@@ -1,4 +1,4 @@
-"""Deciding, at a stated risk of admitting a stranger, whose photos these are."""
+"""Deciding who is in the photos, at a stated risk of admitting a stranger."""
 
 import math
 from collections import defaultdict
@@ -20,8 +20,8 @@ class Decision(StrEnum):
 class PersonScore(NamedTuple):
     """One photo against one person's samples."""
 
-    score: float  # the matcher's, for ordering
-    similarity: float  # the method's
+    score: float  # from the matcher; used only for ordering
+    similarity: float  # from the method
     false_match_rate: float  # of the best sample; 1 without a calibration
     samples: int
     extrapolated: bool = False  # the rate is smaller than any that was measured
@@ -29,7 +29,7 @@ class PersonScore(NamedTuple):
 
 @dataclass(frozen=True)
 class Evidence[Person]:
-    """What one photo says."""
+    """One photo's scores against the people on its shortlist."""
 
     modality: Modality
     searched: int  # templates that it could have matched, shortlisted or not
@@ -37,10 +37,10 @@ class Evidence[Person]:
 
 
 def risk_of[Person](person: Person, photos: Sequence[Evidence[Person]]) -> float:
-    """How often, per attempt, a stranger would look this much like somebody. May exceed 1.
+    """The expected false matches per attempt for a stranger with these scores. May exceed 1.
 
-    Every frame and every template searched is another chance, so they multiply the rate. Palm
-    and eyes are independent, so they are combined by Fisher's method.
+    Each frame and each searched template is another chance of a false match, so their numbers
+    multiply the rate. Palm and eyes are independent, so they are combined by Fisher's method.
     """
     if len(photos) == 1:
         return photos[0].searched * photos[0].people[person].false_match_rate
@@ -48,34 +48,39 @@ def risk_of[Person](person: Person, photos: Sequence[Evidence[Person]]) -> float
     for photo in photos:
         if photo.searched:
             by_modality[photo.modality].append(photo)
-    chances, share = [], 0.0
+    rates, gallery_share = [], 0.0
     for frames in by_modality.values():
-        if seen := [frame.people[person] for frame in frames if person in frame.people]:
-            samples = max(likeness.samples for likeness in seen)
-            chances.append(len(frames) * samples * min(one.false_match_rate for one in seen))
-            share += samples / frames[0].searched / len(by_modality)
-    if len(chances) == 1:
-        return chances[0] / share
-    product = math.prod(min(chance, 1) for chance in chances)
-    return product * (1 - math.log(product)) / share
+        if scores := [frame.people[person] for frame in frames if person in frame.people]:
+            samples = max(score.samples for score in scores)
+            best_rate = min(score.false_match_rate for score in scores)
+            rates.append(len(frames) * samples * best_rate)
+            gallery_share += samples / frames[0].searched / len(by_modality)
+    if len(rates) == 1:
+        return rates[0] / gallery_share
+    product = math.prod(min(rate, 1) for rate in rates)
+    return product * (1 - math.log(product)) / gallery_share
 
 
 def decide[Person](
     photos: Sequence[Evidence[Person]], max_risk: float, support: float = DECISION.max_photo_rate
 ) -> tuple[Decision, Person | None]:
+    """The decision, and the person if it is a match.
+
+    With several photos, each one that scored the person must reach the false-match rate `support`.
+    """
     if not (passed := within_risk(photos, max_risk)):
         return Decision.NO_MATCH, None
     (risk, best), *others = passed
-    # The second has half as many nines as the best, or twice as many as a match needs.
+    # Ambiguous if the second person also has a very low risk. On a log scale, that is half as far
+    # below 1 as the best risk, or twice as far as `max_risk`.
     if others and others[0][0] <= max(math.sqrt(risk), max_risk**2):
         return Decision.AMBIGUOUS, None
     if len(photos) > 1:
-        if any(
-            person != best for photo in photos for _, person in within_risk([photo], max_risk)[:1]
-        ):
+        winners = (person for photo in photos for _, person in within_risk([photo], max_risk)[:1])
+        if any(person != best for person in winners):
             return Decision.AMBIGUOUS, None
-        seen = [photo.people[best] for photo in photos if best in photo.people]
-        if any(one.false_match_rate * one.samples > support for one in seen):
+        scores = [photo.people[best] for photo in photos if best in photo.people]
+        if any(score.false_match_rate * score.samples > support for score in scores):
             return Decision.NO_MATCH, None
     return Decision.MATCH, best
 
@@ -83,6 +88,7 @@ def decide[Person](
 def within_risk[Person](
     photos: Sequence[Evidence[Person]], max_risk: float
 ) -> list[tuple[float, Person]]:
+    """(risk, person) for everybody whose risk is at most `max_risk`, lowest risk first."""
     people = dict.fromkeys(person for photo in photos for person in photo.people)
     risks = [(risk_of(person, photos), person) for person in people]
     return sorted((pair for pair in risks if pair[0] <= max_risk), key=lambda pair: pair[0])

@@ -14,7 +14,7 @@ from app.biometrics.template import Template, stack
 class Index[Person](Protocol):
     @property
     def size(self) -> int:
-        """In templates."""
+        """The number of templates."""
 
     def nearest(
         self,

@@ -14,7 +14,7 @@ from app.biometrics.matching.parameters import SEARCH
 Labels = NDArray[np.intp]  # each gallery template's person, numbered from 0 without gaps
 
 
-# One sample a person is normal here, not the sign of a regression target that scikit-learn fears.
+# scikit-learn warns that so many classes suggest regression. One sample per person is normal here.
 warnings.filterwarnings("ignore", "The number of unique classes is greater than 50%")
 
 
@@ -25,15 +25,17 @@ class Matcher(StrEnum):
 
 
 def negative_distances(probes: Floats, gallery: Floats, similarities: Floats) -> Floats:
-    """Minus the Euclidean distances. They come from the cosines, so a re-ranking carries over."""
-    ours, theirs = np.linalg.norm(probes, axis=1)[:, None], np.linalg.norm(gallery, axis=1)
-    squares = ours**2 + theirs**2 - 2 * ours * theirs * similarities
+    """Minus the Euclidean distances. They are computed from the re-ranked similarities."""
+    probe_norms = np.linalg.norm(probes, axis=1)[:, None]
+    gallery_norms = np.linalg.norm(gallery, axis=1)
+    squares = probe_norms**2 + gallery_norms**2 - 2 * probe_norms * gallery_norms * similarities
     return np.asarray(-np.sqrt(np.maximum(squares, 0)))
 
 
 def best_per_person[Number: (np.float32, np.float64)](
     scores: NDArray[Number], labels: Labels
 ) -> NDArray[Number]:
+    """(..., templates) scores -> (..., people): each person's highest score."""
     counts = np.bincount(labels)
     grouped = scores.take(labels.argsort(kind="stable"), -1)
     return np.maximum.reduceat(grouped, counts.cumsum() - counts, axis=-1)
@@ -45,16 +47,15 @@ def svm_gamma(gallery: Floats) -> float:
 
 
 def svm_scores(probes: Floats, gallery: Floats, labels: Labels) -> Floats:
-    """A one-against-one RBF machine, fitted now. (probes, people): the share of duels won."""
+    """Fit a one-against-one RBF SVM. Returns (probes, people): the share of pairwise votes won."""
     people = labels.max() + 1
     if people == 1:
         return np.ones((len(probes), 1), np.float32)
     gamma = svm_gamma(gallery)
-    machine = SVC(C=SEARCH.svm_penalty, kernel="precomputed").fit(
-        rbf_kernel(gallery, gamma=gamma), labels
-    )
+    kernel = rbf_kernel(gallery, gamma=gamma)
+    svm = SVC(C=SEARCH.svm_penalty, kernel="precomputed").fit(kernel, labels)
     chunks = np.array_split(rbf_kernel(probes, gallery, gamma=gamma), len(probes) // 256 + 1)
-    votes = np.concatenate([machine.decision_function(chunk) for chunk in chunks])
+    votes = np.concatenate([svm.decision_function(chunk) for chunk in chunks])
     if people == 2:  # scikit-learn gives one signed margin
         votes = np.column_stack([-votes, votes]) / 2 + 0.5
     return np.asarray(votes / (people - 1), np.float32)

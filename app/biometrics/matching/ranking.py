@@ -39,27 +39,31 @@ def score_people[Person](
     *,
     enrolled: int = 0,
 ) -> Evidence[Person]:
-    """`searched` templates could have matched. They are all that are `enrolled`, unless told."""
+    """Score a probe against each person in `gallery`, which is its shortlist.
+
+    `searched` is the number of templates that could have matched. `enrolled` is the number on the
+    whole site, and defaults to `searched`.
+    """
     modality = pipeline.recipe.modality
     if not gallery:
         return Evidence(modality, searched, {})
-    people, labels, templates = _numbered(gallery)
+    people, labels, templates = _label_people(gallery)
     with stage("re-rank"):
         similarities, missing = pipeline.score(probe, templates, labels)
     rates, measured_to = np.ones(len(people)), 0.0
     if calibration := pipeline.calibration:
-        each = calibration.false_match_rates(
+        template_rates = calibration.false_match_rates(
             similarities[None], missing[None], labels, enrolled or searched, searched
         )
-        np.minimum.at(rates, labels, each[0])
+        np.minimum.at(rates, labels, template_rates[0])
         measured_to = calibration.measured_to
     scores = best = best_per_person(similarities, labels)
     if matcher is Matcher.EUCLIDEAN:
         distances = negative_distances(probe.vector[None], stack(templates), similarities[None])
         scores = best_per_person(distances[0], labels)
     columns = scores, best, rates, np.bincount(labels), rates < measured_to
-    likenesses = map(PersonScore, *(column.tolist() for column in columns))
-    return Evidence(modality, searched, dict(zip(people, likenesses, strict=True)))
+    person_scores = map(PersonScore, *(column.tolist() for column in columns))
+    return Evidence(modality, searched, dict(zip(people, person_scores, strict=True)))
 
 
 def rescored_by_svm[Person](
@@ -68,13 +72,15 @@ def rescored_by_svm[Person](
     """`gallery` holds every template of the people in `evidence`."""
     if not gallery:
         return evidence
-    people, labels, templates = _numbered(gallery)
+    people, labels, templates = _label_people(gallery)
     scores = zip(people, svm_scores(probe.vector[None], stack(templates), labels)[0], strict=True)
-    rescored = {one: evidence.people[one]._replace(score=float(score)) for one, score in scores}
+    rescored = {
+        person: evidence.people[person]._replace(score=float(score)) for person, score in scores
+    }
     return replace(evidence, people=rescored)
 
 
-def _numbered[Person](
+def _label_people[Person](
     gallery: Sequence[tuple[Person, Template]],
 ) -> tuple[list[Person], Labels, list[Template]]:
     numbers: dict[Person, int] = {}
@@ -88,17 +94,18 @@ def rank[Person](
     """The best `count`: by the SVM if it was asked for, else by risk and then by score."""
     ranked = []
     for person in dict.fromkeys(person for photo in photos for person in photo.people):
-        seen = [photo.people[person] for photo in photos if person in photo.people]
-        score, risk = sum(one.score for one in seen) / len(seen), min(1, risk_of(person, photos))
+        results = [photo.people[person] for photo in photos if person in photo.people]
+        score = sum(result.score for result in results) / len(results)
+        risk = min(1, risk_of(person, photos))
         order = 0 if matcher is Matcher.SVM else round(math.log(risk), 9), -score
-        ranked.append((order, person, score, risk, seen))
+        ranked.append((order, person, score, risk, results))
     return [
         Candidate(
             person,
             score,
-            fmean(one.similarity for one in seen),
+            fmean(result.similarity for result in results),
             risk,
-            extrapolated=risk < 1 and any(one.extrapolated for one in seen),
+            extrapolated=risk < 1 and any(result.extrapolated for result in results),
         )
-        for _, person, score, risk, seen in heapq.nsmallest(count, ranked, lambda one: one[0])
+        for _, person, score, risk, results in heapq.nsmallest(count, ranked, lambda row: row[0])
     ]

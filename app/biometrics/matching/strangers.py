@@ -18,7 +18,7 @@ GALLERIES = 40  # drawn at random, to check a calibration at one size
 
 @dataclass(frozen=True)
 class StrangerScores:
-    scores: Numbers  # (probes, templates); NaN where both are of one person
+    scores: Numbers  # (probes, templates); NaN where both are of the same person
     missing: MissingFlags
     labels: Labels  # each template's person
 
@@ -28,33 +28,38 @@ class StrangerScores:
     ) -> Self:
         """`truth` is each probe's person."""
         scores, missing = (np.stack(column) for column in zip(*rows, strict=True))
-        return cls(
-            np.where(truth[:, None] == labels, np.nan, scores.astype(float)), missing, labels
-        )
+        same_person = truth[:, None] == labels
+        return cls(np.where(same_person, np.nan, scores.astype(float)), missing, labels)
 
     @property
     def count(self) -> int:
         return int(np.isfinite(self.scores).sum())
 
     def curves(self, *, by_cohort: bool = False) -> dict[int, Curve]:
-        """A curve for each kind of comparison that there are enough of."""
+        """A curve for each kind of comparison that has enough pairs."""
         scores = self.scores
         if by_cohort:
             scores = cohort_normalised(scores, self.missing, self.labels, len(self.labels))
         kinds = {
             int(k): scores[(self.missing == k) & ~np.isnan(scores)] for k in np.unique(self.missing)
         }
-        return {kind: fit_curve(one) for kind, one in kinds.items() if len(one) >= CURVE.min_pairs}
+        return {
+            kind: fit_curve(values)
+            for kind, values in kinds.items()
+            if len(values) >= CURVE.min_pairs
+        }
 
     def risks(self, calibration: Calibration, people: int, seed: int = 0) -> Numbers:
-        """The risk that is stated for each stranger's attempt, on galleries of so many people."""
-        everybody, rng, stated = int(self.labels.max()) + 1, np.random.default_rng(seed), []
-        draws = 1 if people >= everybody else max(GALLERIES, everybody // people)
-        rounds = [rng.permutation(everybody) for _ in range(draws * people // everybody + 2)]
+        """The reported risk of each stranger's attempt, on random galleries of size `people`."""
+        population, rng, reported = int(self.labels.max()) + 1, np.random.default_rng(seed), []
+        draws = 1 if people >= population else max(GALLERIES, population // people)
+        permutations = [
+            rng.permutation(population) for _ in range(draws * people // population + 2)
+        ]
         galleries = [
-            one[start : start + people]
-            for one in rounds
-            for start in range(0, max(1, everybody - people + 1), people)
+            order[start : start + people]
+            for order in permutations
+            for start in range(0, max(1, population - people + 1), people)
         ]
         for chosen in galleries[:draws]:
             columns = np.isin(self.labels, chosen)
@@ -63,5 +68,5 @@ class StrangerScores:
             rows = np.isfinite(self.scores[:, columns]).any(1)
             scores, missing = self.scores[rows][:, columns], self.missing[rows][:, columns]
             rates = calibration.false_match_rates(scores, missing, labels, size, size)
-            stated.append(size * np.nanmin(np.where(np.isnan(scores), np.nan, rates), 1))
-        return np.concatenate(stated)
+            reported.append(size * np.nanmin(np.where(np.isnan(scores), np.nan, rates), 1))
+        return np.concatenate(reported)

@@ -17,8 +17,8 @@ class Detection:
     centre: Floats
     side: float
     keypoints: list[Floats]
-    prominence: float  # large and central is prominent
-    logit: float  # how sure the network is
+    prominence: float  # higher for a larger and more central detection
+    logit: float  # the network's confidence
 
 
 class Detector:
@@ -28,9 +28,8 @@ class Detector:
         anchors = []
         for stride, per_cell in layers:
             ticks = np.arange(stride / 2, network.side, stride, dtype=np.float32)
-            anchors.append(
-                np.stack(np.meshgrid(ticks, ticks), -1).reshape(-1, 2).repeat(per_cell, 0)
-            )
+            centres = np.stack(np.meshgrid(ticks, ticks), -1).reshape(-1, 2)
+            anchors.append(centres.repeat(per_cell, 0))
         self._anchors = np.concatenate(anchors).view(np.complex64)
 
     def __call__(
@@ -39,33 +38,35 @@ class Detector:
         """Return what is in the image, most prominent first. The view is turned by `angle`."""
         window = replace(whole_image_window(image, (self._network.side,) * 2, zoom), angle=angle)
         boxes, logits = self._network(image, window)
-        if not len(kept := (logits[:, 0] > min_logit).nonzero()[0]):
+        candidates = (logits[:, 0] > min_logit).nonzero()[0]
+        if not len(candidates):
             return []
-        weights = 1 / (1 + np.exp(-logits[kept, 0]))
-        points = boxes[kept].view(np.complex64)  # the centre, the size and the keypoints, as x + iy
+        weights = 1 / (1 + np.exp(-logits[candidates, 0]))
+        # Each row is the centre, the size and the keypoints, as x + iy.
+        points = boxes[candidates].view(np.complex64)
         sides = np.maximum(points[:, 1].real, points[:, 1].imag)
-        points += self._anchors[kept]
+        points += self._anchors[candidates]
         middle, found = complex(*window.size) / 2, []
         reach = DETECTION.centre_spread * math.hypot(*image.shape[:2]) / window.step
+        # Weighted non-maximum suppression: average the best box with those near it, and repeat.
         while weights[best := weights.argmax()]:
-            same = abs(points[:, 0] - points[best, 0]) <= DETECTION.merge_distance * max(
-                sides[best], 0
-            )
-            shares = weights * same / (weights @ same)
+            radius = DETECTION.merge_distance * max(sides[best], 0)
+            in_cluster = abs(points[:, 0] - points[best, 0]) <= radius
+            shares = weights * in_cluster / (weights @ in_cluster)
             merged, side = shares @ points, float(shares @ sides) * window.step
             centre, _, *keypoints = window.to_image(merged.view(np.float32).reshape(-1, 2))
             prominence = side * math.exp(-abs(merged[0] - middle) / reach)
-            found.append(
-                Detection(centre, side, keypoints, prominence, float(logits[kept[best], 0]))
-            )
-            weights[same] = 0
-        return sorted((one for one in found if one.side > 0), key=lambda one: -one.prominence)
+            logit = float(logits[candidates[best], 0])
+            found.append(Detection(centre, side, keypoints, prominence, logit))
+            weights[in_cluster] = 0
+        valid = [detection for detection in found if detection.side > 0]
+        return sorted(valid, key=lambda detection: -detection.prominence)
 
 
 def without_bystanders(detections: Sequence[Detection]) -> list[Detection]:
-    """Leave out the bystanders."""
+    """Keep those that are nearly as prominent as the first. The most prominent must be first."""
     return [
-        one
-        for one in detections
-        if one.prominence >= DETECTION.rival_prominence * detections[0].prominence
+        detection
+        for detection in detections
+        if detection.prominence >= DETECTION.rival_prominence * detections[0].prominence
     ]

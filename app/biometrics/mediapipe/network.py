@@ -20,7 +20,7 @@ class Network:
     def __init__(self, folder: Path, name: str, black: float = 0.0, scale: float = 1.0) -> None:
         """`black` is the input value of level 0; level 255 is always 1.
 
-        A detector can take an input of another `scale`, since it is all convolutions.
+        A detector is fully convolutional, so its input size can be multiplied by `scale`.
         """
         self._model, self._scale = _rescaled(read_model(folder, name), scale), scale
         self._levels = np.linspace(black, 1, 256, dtype=np.float32)
@@ -59,7 +59,7 @@ class Network:
 
 
 def _rescaled(file: bytes, scale: float) -> bytes:
-    """Only the sizes to which it enlarges its maps are fixed in the file."""
+    """Edit a model for an input of another scale. Only its upsampling sizes must change."""
     model = Model.GetRootAs(edited := bytearray(file))
     graph = model.Subgraphs(0)
     for step in map(graph.Operators, range(graph.OperatorsLength() if scale != 1 else 0)):

@@ -1,1 +1,1 @@
-"""Finding a palm and describing its lines."""
+"""Finding a palm and extracting features from its lines."""

@@ -1,4 +1,4 @@
-"""The default palm method: projected IHOL finds a shortlist, and aligned line fields judge it."""
+"""The default palm method: projected IHOL finds a shortlist, and aligned line fields score it."""
 
 import itertools
 from collections.abc import Callable, Sequence
@@ -37,11 +37,14 @@ from app.biometrics.region import Region
 from app.biometrics.template import Template, cosines, stack
 from app.biometrics.weights import Weights, tensors_of
 
-CELL_PX, GRID = 16, 7  # a histogram's cell; its blocks along a side
+CELL_PX, GRID = 16, 7  # the side of a histogram cell; the number of blocks along a side
 
 
 class LineFilters:
-    """Shading goes first. Mirrored at the edge, its slope would be a line that everybody has."""
+    """Removes shading, then applies the line filters.
+
+    The filters mirror the palm at its edges, which would turn shading into a line on every palm.
+    """
 
     def __init__(
         self, device: torch.device, wavelengths_px: Sequence[float] = LINE_FEATURES.wavelengths_px
@@ -54,7 +57,7 @@ class LineFilters:
 
 
 def root_histograms(responses: Tensor) -> Tensor:
-    """IHOL under a square root, which keeps the principal lines from drowning the rest."""
+    """The square root of IHOL, so that the principal lines do not dominate the weaker ones."""
     return line_histograms(responses, CELL_PX).sqrt()
 
 
@@ -74,7 +77,7 @@ class AlignedLines(Method):
     def __init__(self, options: AlignedOptions, weights: Weights, runtime: Runtime) -> None:
         self._device, self._is_trained = runtime.device, options.shortlist == "trained"
         self._filter = LineFilters(self._device)
-        tensors = tensors_of(weights, "palm_projection") or _smooth_patterns().tensors()
+        tensors = tensors_of(weights, "palm_projection") or _training_free_projection().tensors()
         self._projection = Projection.of(tensors, device=self._device)
         self._align = Aligner(self._device)
         self._find_ink = InkFinder(weights, self._device) if self._is_trained else None
@@ -82,18 +85,19 @@ class AlignedLines(Method):
     def extract(self, regions: Sequence[Region]) -> list[Template]:
         responses = self._filter(palm_batch(regions, self._device))
         views = self._views(root_histograms(responses)).cpu().numpy()
-        bare, refusals = self._bare_points(regions)
-        fields = (
-            line_fields(responses[:, LINE_FEATURES.field_wavelength_index], bare)
-            * LINE_FEATURES.field_levels
-        ).round()
+        bare, refusals = self._ink_free_points(regions)
+        field_responses = responses[:, LINE_FEATURES.field_wavelength_index]
+        fields = (line_fields(field_responses, bare) * LINE_FEATURES.field_levels).round()
         columns = views, fields.to("cpu", torch.int8).numpy(), refusals
         return [
             Template(vectors[0], field.tobytes(), views=vectors[1:], refusal=refusal)
             for vectors, field, refusal in zip(*columns, strict=True)
         ]
 
-    def _bare_points(self, regions: Sequence[Region]) -> tuple[Tensor | float, list[str | None]]:
+    def _ink_free_points(
+        self, regions: Sequence[Region]
+    ) -> tuple[Tensor | float, list[str | None]]:
+        """An (n, 1, 42, 42) mask of the points without ink, and each region's refusal code."""
         if not self._find_ink:
             return 1.0, [None] * len(regions)
         palms = np.stack([colour_square(region) for region in regions])
@@ -109,29 +113,14 @@ class AlignedLines(Method):
         return [max(RERANKING.quick_shortlist_size, 2 * top_k)]
 
     def compare(self, probe: Template, gallery: Sequence[Template]) -> Floats:
-        levels = np.stack([np.frombuffer(one.detail, np.int8) for one in (probe, *gallery)])
-        fields = (
-            torch.from_numpy(levels).to(self._device).view(-1, *FIELD_SHAPE)
-            / LINE_FEATURES.field_levels
-        )
-        views = (
-            probe.vector[None] if probe.views is None else np.vstack([probe.vector, probe.views])
-        )
-        nearness = (views @ stack(gallery).T).max(0)
-        alike = [
-            row
-            for row in np.argsort(-nearness)[: ALIGNMENT.finalists].tolist()
-            if nearness[row] >= RERANKING.min_favourite_cosine
-        ]
-        favourites = alike[: RERANKING.favourites if len(gallery) > ALIGNMENT.finalists else None]
-        rivals = [
-            row
-            for row in alike
-            if nearness[row]
-            >= max(RERANKING.min_rival_cosine, RERANKING.min_rival_share * nearness.max())
-        ]
+        templates = probe, *gallery
+        levels = np.stack([np.frombuffer(template.detail, np.int8) for template in templates])
+        fields = torch.from_numpy(levels).to(self._device).view(-1, *FIELD_SHAPE)
+        fields = fields / LINE_FEATURES.field_levels
+        favourites, rivals = _favourites_and_rivals(probe, gallery)
         scores = self._align(fields[0], fields[1:], favourites, rivals).cpu().numpy()
-        # As for an overlap: by the root of the bare share, which keeps strangers' scores in place.
+        # Ink reduces the compared area, as a shift does. Dividing by the square root of the share
+        # without ink keeps the spread of strangers' scores the same.
         bare = levels.reshape(len(levels), FIELD_SHAPE[0], -1).any(1).mean(1, dtype=np.float32)
         overlap: Floats = bare[1:].clip(max=bare[0]).clip(RERANKING.min_bare_share)
         return np.asarray(np.minimum(scores / np.sqrt(overlap), 1))
@@ -150,25 +139,37 @@ class AlignedLines(Method):
         return by_search()
 
     def pairs_to_compare(self, vectors: Floats) -> NDArray[np.bool_]:
-        """Aligning all pairs takes hours. The highest scores are among the nearest vectors."""
+        """Only the nearest vectors, which have the highest scores. All pairs would take hours."""
         table, count = cosines(vectors, vectors), min(SEARCH.shortlist_size, len(vectors))
         return np.asarray(table >= np.partition(table, -count)[:, -count, None])
 
     def _views(self, histograms: Tensor) -> Tensor:
-        """(n, 1764) -> (n, views, 256): the palm as it is, then as if it had been cut elsewhere."""
+        """(n, 1764) -> (n, views, 256): the palm's vector, then those of shifted crops."""
         blocks = (histograms - self._projection.mean).view(len(histograms), GRID, GRID, -1)
         padded = functional.pad(blocks, (0, 0, 2, 2, 2, 2))
         moved = [
             padded[:, 2 + y : 2 + y + GRID, 2 + x : 2 + x + GRID] for y, x in RERANKING.view_shifts
         ]
-        return functional.normalize(
-            torch.stack(moved, 1).flatten(2) @ self._projection.matrix, dim=2
-        )
+        projected = torch.stack(moved, 1).flatten(2) @ self._projection.matrix
+        return functional.normalize(projected, dim=2)
 
 
-def _smooth_patterns() -> Projection:
-    """Learned from nobody: how each orientation's strength varies over the palm, coarsely."""
+def _favourites_and_rivals(
+    probe: Template, gallery: Sequence[Template]
+) -> tuple[list[int], list[int]]:
+    """The gallery rows that get extra alignment, chosen by cosine. See `RerankingParameters`."""
+    views = probe.vector[None] if probe.views is None else np.vstack([probe.vector, probe.views])
+    best_cosines = (views @ stack(gallery).T).max(0)
+    nearest = np.argsort(-best_cosines)[: ALIGNMENT.finalists].tolist()
+    similar = [row for row in nearest if best_cosines[row] >= RERANKING.min_favourite_cosine]
+    favourites = similar[: RERANKING.favourites if len(gallery) > ALIGNMENT.finalists else None]
+    rival_cosine = max(RERANKING.min_rival_cosine, RERANKING.min_rival_share * best_cosines.max())
+    return favourites, [row for row in similar if best_cosines[row] >= rival_cosine]
+
+
+def _training_free_projection() -> Projection:
+    """A projection that needs no training: low frequencies of each orientation's strength."""
     waves = torch.from_numpy(dct(np.eye(GRID, dtype=np.float32), norm="ortho"))[:, :6].contiguous()
-    bins = (torch.eye(BINS) - 1 / BINS).repeat(4, 1)  # a block's four cells count alike
+    bins = (torch.eye(BINS) - 1 / BINS).repeat(4, 1)  # equal weight for a block's four cells
     matrix = torch.kron(torch.kron(waves, waves)[:, 1:].contiguous(), bins)
     return Projection(torch.zeros(len(matrix)), matrix)

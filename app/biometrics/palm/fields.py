@@ -16,7 +16,7 @@ from app.biometrics.tensors import averaging
 POOL_PX = 3
 POINTS = 42  # along a field's side
 FIELD_SHAPE = (ORIENTATIONS, POINTS, POINTS)
-BLOCKS, BLOCK = 6, 7  # along a side; points along a block's side
+BLOCKS, BLOCK = 6, 7  # blocks along a field's side; points along a block's side
 
 
 def line_strengths(responses: Tensor) -> Tensor:
@@ -27,13 +27,16 @@ def line_strengths(responses: Tensor) -> Tensor:
 
 
 def line_fields(responses: Tensor, bare: Tensor | float = 1.0) -> Tensor:
-    """`bare` is (n, 1, 42, 42), and 0 where a mark lies. Such points agree with nothing."""
+    """(n, 6, 128, 128) filter responses -> (n, 6, 42, 42) line fields.
+
+    `bare` is (n, 1, 42, 42), and 0 where there is ink. Those points add nothing to a score.
+    """
     points = unit(line_strengths(responses), floor=1e-5) * bare
     return unit(_whitened(points), floor=1e-5) * bare
 
 
 def _whitened(fields: Tensor) -> Tensor:
-    """Flatten each field's spectrum. That plays down the long lines which strangers share."""
+    """Flatten each field's spectrum. This weakens the long lines that strangers share."""
     size = (LINE_FEATURES.whitening_fft_side, LINE_FEATURES.whitening_fft_side)
     spectra = torch.fft.rfft2(fields, size)
     down, across = _spectrum_smoothing(fields.device)
@@ -50,13 +53,14 @@ def _pooling(device: torch.device) -> Tensor:
 
 @cache
 def _spectrum_smoothing(device: torch.device) -> tuple[Tensor, Tensor]:
-    """Means of 5x5 frequencies. Half a spectrum wraps round vertically and mirrors at its sides."""
+    """Matrices that average 5x5 frequencies of a half spectrum.
+
+    A half spectrum wraps around vertically, and is mirrored at its left and right edges.
+    """
+    fft_side = LINE_FEATURES.whitening_fft_side
     down, across = (
         functional.avg_pool1d(functional.pad(torch.eye(side, device=device), (2, 2), mode), 5, 1)
-        for side, mode in (
-            (LINE_FEATURES.whitening_fft_side, "circular"),
-            (LINE_FEATURES.whitening_fft_side // 2 + 1, "reflect"),
-        )
+        for side, mode in ((fft_side, "circular"), (fft_side // 2 + 1, "reflect"))
     )
     return down.T, across
 
@@ -79,7 +83,7 @@ def offsets(reach: int) -> Tensor:
 
 
 def block_agreement(probes: Tensor, others: Tensor) -> Tensor:
-    """Slide each block of each probe over the other field, which is wider by a reach all round.
+    """Slide each block of each probe over the other field, which has r more points on each side.
 
     (n, 6, 42, 42) and (n, 6, 42 + 2r, 42 + 2r) -> (n, 36, 2r + 1, 2r + 1), each at most 1.
     """

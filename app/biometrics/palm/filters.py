@@ -36,12 +36,12 @@ def log_gabor_bank(wavelengths_px: Sequence[float], orientations: int = ORIENTAT
     radial = (-(octaves**2) / (2 * math.log(FILTERS.radial_spread) ** 2)).exp()
     turn = (torch.atan2(down, across) - _angles(orientations) + math.pi / 2) % math.pi - math.pi / 2
     sigma = math.pi / orientations / FILTERS.angular_ratio
-    nyquist = (across.abs() < 0.5) & (down.abs() < 0.5)  # has no direction
-    return radial * (-(turn**2) / (2 * sigma**2)).exp() * nyquist
+    below_nyquist = (across.abs() < 0.5) & (down.abs() < 0.5)  # Nyquist has no direction
+    return radial * (-(turn**2) / (2 * sigma**2)).exp() * below_nyquist
 
 
 def gabor_bank(wavelength_px: float, orientations: int = ORIENTATIONS) -> Tensor:
-    """The same for ordinary Gabor filters of 1.5 octaves, which let some DC through."""
+    """Transfer functions of ordinary Gabor filters of 1.5 octaves. They let some DC through."""
     across, down = _frequencies()
     sigma_px = 0.39 * wavelength_px
     angles = _angles(orientations)
@@ -59,7 +59,7 @@ def smoothing(sigma_px: float) -> Tensor:
 
 
 class Bank:
-    """The responses are real, so each complex transform carries two of them."""
+    """Applies filters by FFT. The responses are real, so each complex transform gives two."""
 
     def __init__(self, transfers: Tensor) -> None:
         self._shape = transfers.shape[:2]
@@ -68,7 +68,7 @@ class Bank:
         self._pairs = torch.complex(filters[:half], filters.roll(-half, 0)[:half])
 
     def __call__(self, palms: Tensor) -> Tensor:
-        """(n, 1, 128, 128) -> (n, scales, orientations, 128, 128). A dark line answers below 0."""
+        """(n, 1, 128, 128) -> (n, scales, orientations, 128, 128). Dark lines are negative."""
         spectra = torch.fft.fft2(functional.pad(palms, (PAD_PX,) * 4, mode="reflect"))
         pairs = torch.fft.ifft2(spectra * self._pairs, norm="forward")
         pairs = pairs[..., PAD_PX:-PAD_PX, PAD_PX:-PAD_PX]
@@ -89,5 +89,5 @@ def line_histograms(responses: Tensor, cell_px: int) -> Tensor:
 @cache
 def _bin_shares(orientations: int, device: torch.device) -> Tensor:
     """(orientations, bins): a vote is shared between the two nearest bins."""
-    apart = torch.arange(orientations)[:, None] * BINS / orientations - 0.5 - torch.arange(BINS)
-    return (1 - ((apart + BINS / 2) % BINS - BINS / 2).abs()).relu().to(device)
+    distances = torch.arange(orientations)[:, None] * BINS / orientations - 0.5 - torch.arange(BINS)
+    return (1 - ((distances + BINS / 2) % BINS - BINS / 2).abs()).relu().to(device)

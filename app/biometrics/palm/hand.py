@@ -21,11 +21,11 @@ FINGERTIPS = [8, 12, 16, 20]
 @dataclass(frozen=True)
 class Hand:
     landmarks: Floats  # (21, 2)
-    right: float  # how surely it looks like a right hand, from 0 to 1
+    right: float  # the confidence that it is a right hand, from 0 to 1
 
     @property
     def thumb_on_right(self) -> bool:
-        """With the fingers pointing up."""
+        """Whether the thumb is on the picture's right when the fingers point up."""
         index, little = self.landmarks[[INDEX_KNUCKLE, LITTLE_KNUCKLE]] - self.landmarks[WRIST]
         return bool(little[0] * index[1] - little[1] * index[0] > 0)
 
@@ -37,75 +37,71 @@ class Hand:
 
 class HandFinder:
     def __init__(self, models: Path) -> None:
-        self._glance, self._detector = (
+        self._quick_detector, self._detector = (
             Detector(Network(models, "palm_detection_lite", scale=scale), [(8, 2), (16, 6)])
             for scale in (HAND_DETECTION.quick_scale, 1.0)
         )
         self._landmarks = Network(models, "hand_landmark_lite")
 
     def __call__(self, image: Pixels) -> Hand:
-        if np.ptp(image[::32, ::32], axis=2).max() <= HAND_DETECTION.grey_photo_levels:
-            image = (
-                (image * np.array(HAND_DETECTION.skin_tint, np.float32))
-                .clip(0, 255)
-                .astype(np.uint8)
-            )  # the networks expect skin
-        palms = self._glance(image, 1.0, HAND_DETECTION.quick_min_logit)
+        """Return the most prominent hand, or raise `UnusablePhoto`."""
+        image = _tint_if_grey(image)
+        palms = self._quick_detector(image, 1.0, HAND_DETECTION.quick_min_logit)
         if len(palms) == 1 and palms[0].side > HAND_DETECTION.quick_min_size * max(image.shape):
-            hand = self._hand(image, palms[0])
+            hand = self._fit_landmarks(image, palms[0])
             if hand and hand.palm_shown > HAND_DETECTION.confident_palm_side:
                 return hand
-        unsure: list[Hand] = []
+        uncertain: list[Hand] = []
         for zoom in (1.0, HAND_DETECTION.close_up_zoom):
             palms = self._detector(image, zoom, HAND_DETECTION.min_logit)
             hands: list[Hand] = []
             while palms and not hands:
-                rivals = without_bystanders(palms)
-                hands = [hand for palm in rivals if (hand := self._hand(image, palm))]
-                palms = palms[len(rivals) :]
-            if any(_apart(hands[0], other) for other in hands[1:]):
+                prominent = without_bystanders(palms)
+                hands = [hand for palm in prominent if (hand := self._fit_landmarks(image, palm))]
+                palms = palms[len(prominent) :]
+            if any(_are_different_hands(hands[0], other) for other in hands[1:]):
                 raise UnusablePhoto("several_hands")
             if hands and hands[0].palm_shown > HAND_DETECTION.confident_palm_side:
                 return hands[0]
-            unsure += hands[:1]  # its points may be wrong, so look afresh
-        if unsure:
-            return unsure[0]
+            uncertain += hands[:1]  # its landmarks may be wrong, so try the next zoom
+        if uncertain:
+            return uncertain[0]
         raise UnusablePhoto("no_hand")
 
-    def _hand(self, image: Pixels, palm: Detection) -> Hand | None:
+    def _fit_landmarks(self, image: Pixels, palm: Detection) -> Hand | None:
+        """Run the landmark network on a detected palm. None if it finds no hand there."""
         side = self._landmarks.side
         angle = direction(palm.keypoints[0], palm.keypoints[2]) + math.pi / 2
         up = np.array([math.sin(angle), -math.cos(angle)], np.float32)
-        centre, extent = (
-            palm.centre + HAND_DETECTION.palm_box_shift * palm.side * up,
-            HAND_DETECTION.palm_box_scale * palm.side,
-        )
+        centre = palm.centre + HAND_DETECTION.palm_box_shift * palm.side * up
+        extent = HAND_DETECTION.palm_box_scale * palm.side
         window = Window(centre, angle, extent / side, (side, side))
-        for _ in range(2):  # a look that was badly framed, or unsure, frames a second
+        # If the first pass is badly framed or uncertain, its landmarks frame a second pass.
+        for _ in range(2):
             points, presence, right, _ = self._landmarks(image, window)
             points = points.reshape(-1, 3)[:, :2]
             landmarks, (centre, extent) = window.to_image(points), window.around(points)
             angle = direction(landmarks[WRIST], landmarks[MIDDLE_KNUCKLE]) + math.pi / 2
-            first, window = (
-                window,
-                Window(centre, angle, HAND_DETECTION.hand_box_scale * extent / side, (side, side)),
-            )
-            hand = (
-                Hand(landmarks, right.item())
-                if presence.item() >= HAND_DETECTION.min_presence
-                else None
-            )
-            if (
-                hand
-                and hand.palm_shown > HAND_DETECTION.confident_palm_side
-                and first.is_like(window)
-            ):
+            step = HAND_DETECTION.hand_box_scale * extent / side
+            previous, window = window, Window(centre, angle, step, (side, side))
+            is_present = presence.item() >= HAND_DETECTION.min_presence
+            hand = Hand(landmarks, right.item()) if is_present else None
+            is_confident = hand and hand.palm_shown > HAND_DETECTION.confident_palm_side
+            if is_confident and previous.is_like(window):
                 break
         return hand
 
 
-def _apart(one: Hand, other: Hand) -> bool:
-    """Two detections can lead to the same hand."""
-    palm_length = np.linalg.norm(one.landmarks[MIDDLE_KNUCKLE] - one.landmarks[WRIST])
-    gap = np.linalg.norm((one.landmarks - other.landmarks)[PALM_POINTS].mean(0))
+def _tint_if_grey(image: Pixels) -> Pixels:
+    """Give a grey photo the colour of skin, which the networks expect."""
+    if np.ptp(image[::32, ::32], axis=2).max() <= HAND_DETECTION.grey_photo_levels:
+        tinted = image * np.array(HAND_DETECTION.skin_tint, np.float32)
+        return tinted.clip(0, 255).astype(np.uint8)
+    return image
+
+
+def _are_different_hands(first: Hand, other: Hand) -> bool:
+    """Compare the palms' positions, because two detections can lead to the same hand."""
+    palm_length = np.linalg.norm(first.landmarks[MIDDLE_KNUCKLE] - first.landmarks[WRIST])
+    gap = np.linalg.norm((first.landmarks - other.landmarks)[PALM_POINTS].mean(0))
     return bool(gap > palm_length / 2)

@@ -13,9 +13,11 @@ from app.biometrics.tensors import levels
 from app.biometrics.weights import Weights, load_network
 
 
-def _layer(before: int, after: int, stride: int = 1, dilation: int = 1) -> nn.Sequential:
-    convolution = nn.Conv2d(before, after, 3, stride, dilation, dilation, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(after), nn.ReLU(inplace=True))
+def _layer(
+    in_channels: int, out_channels: int, stride: int = 1, dilation: int = 1
+) -> nn.Sequential:
+    convolution = nn.Conv2d(in_channels, out_channels, 3, stride, dilation, dilation, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(out_channels), nn.ReLU(inplace=True))
 
 
 class InkNetwork(nn.Module):
@@ -46,7 +48,7 @@ class InkNetwork(nn.Module):
         """-> (n, 1 + 42 * 42) logits.
 
         The first says that the picture is not a palm. Each of the others is the share of a point
-        of the line field that comes from a mark and not from the skin.
+        of the line field that comes from ink and not from the skin.
         """
         fine = self.fine(detail)
         coarse = self.coarse(fine)
@@ -68,17 +70,17 @@ class InkFinder:
         )
 
     def __call__(self, palms: Tensor) -> tuple[Tensor, list[str | None]]:
-        """(n, 128, 128, 3) bytes -> where each is bare, (n, 1, 42, 42), and why it is refused."""
-        chances = self.network(palms).sigmoid()
-        bare = (chances[:, 1:] <= INK_MASK.faint_share).float().view(-1, 1, POINTS, POINTS)
-        return bare, [_refusal(row[0], row[1:]) for row in chances.cpu().numpy()]
+        """(n, 128, 128, 3) bytes -> an (n, 1, 42, 42) mask of ink-free points, and refusals."""
+        probabilities = self.network(palms).sigmoid()
+        bare = (probabilities[:, 1:] <= INK_MASK.faint_share).float().view(-1, 1, POINTS, POINTS)
+        return bare, [_refusal(row[0], row[1:]) for row in probabilities.cpu().numpy()]
 
 
 def _refusal(not_palm: float, shares: Floats) -> str | None:
     if not_palm > INK_REFUSAL.max_not_palm:
         return "no_palm"
-    if (shares > INK_MASK.faint_share).mean() > INK_REFUSAL.max_faint_area or (
-        shares > INK_REFUSAL.strong_share
-    ).mean() > INK_REFUSAL.max_strong_area:
+    faint_area = (shares > INK_MASK.faint_share).mean()
+    strong_area = (shares > INK_REFUSAL.strong_share).mean()
+    if faint_area > INK_REFUSAL.max_faint_area or strong_area > INK_REFUSAL.max_strong_area:
         return "palm_marked"
     return None

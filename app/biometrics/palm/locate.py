@@ -24,18 +24,20 @@ ANCHORS = [0, 1, 5, 9, 13, 17]
 
 
 def locate_palm(finder: HandFinder, image: Pixels, *, cropped: bool) -> Region:
-    region = _ready_cut(finder, image) if cropped else _cut(image, finder(image))
+    region = (
+        _region_from_crop(finder, image) if cropped else _region_from_hand(image, finder(image))
+    )
     quality.check_limits(quality.measure(palm_square(region)), PALM_REGION.quality)
     return region
 
 
 def palm_square(region: Region) -> Pixels:
-    """The 128x128 grey palm that every method describes."""
+    """The 128x128 grey palm that every method extracts its template from."""
     return _resized(grey(_without_margin(region)), PALM_PX)
 
 
 def colour_square(region: Region) -> Pixels:
-    """The same square in colour, in which marks are looked for."""
+    """The same square in colour, which is searched for ink."""
     return _resized(_without_margin(region), PALM_PX)
 
 
@@ -52,16 +54,17 @@ def _resized(image: Pixels, side: int) -> Pixels:
     return cast(Pixels, cv2.resize(image, (side, side), interpolation=cv2.INTER_AREA))
 
 
-def _kept_side(side: float) -> int:
+def _stored_side(side: float) -> int:
+    """The side in pixels at which a palm is stored, given its side in the photo."""
     if side < PALM_REGION.min_side_px:
         raise UnusablePhoto("too_small")
     return PALM_PX if side < 1.25 * PALM_PX else 2 * PALM_PX
 
 
-def _ready_cut(finder: HandFinder, image: Pixels) -> Region:
+def _region_from_crop(finder: HandFinder, image: Pixels) -> Region:
     if min(image.shape[:2]) > PALM_REGION.min_whole_hand_px and _shows_whole_hand(finder, image):
         raise UnusablePhoto("not_cropped")  # outline and background would make strangers alike
-    side = _kept_side(min(image.shape[:2]))
+    side = _stored_side(min(image.shape[:2]))
     return Region(_resized(image, side), side, np.zeros((0, 2), np.float32))
 
 
@@ -72,21 +75,22 @@ def _shows_whole_hand(finder: HandFinder, image: Pixels) -> bool:
         return False
 
 
-def _cut(image: Pixels, hand: Hand) -> Region:
+def _region_from_hand(image: Pixels, hand: Hand) -> Region:
     if hand.palm_shown < PALM_REGION.min_palm_shown:
         raise UnusablePhoto("back_of_hand")
     right_hand = np.array(PALM_REGION.average_hand)
     average = right_hand if hand.thumb_on_right else -right_hand.conj()
-    seen = hand.landmarks[ANCHORS] @ np.array([1, 1j])
+    anchors = hand.landmarks[ANCHORS] @ np.array([1, 1j])
     spread = average - average.mean()
-    pose = np.vdot(spread, seen) / np.vdot(spread, spread)  # the best similarity transform
-    centre = (seen - pose * average).mean()
-    unit = _kept_side(abs(pose))
+    pose = np.vdot(spread, anchors) / np.vdot(spread, spread)  # the best similarity transform
+    centre = (anchors - pose * average).mean()
+    unit = _stored_side(abs(pose))
     side = round(unit * (1 + 2 * PALM_REGION.margin))
     middle = np.array([centre.real, centre.imag], np.float32)
     window = Window(middle, float(np.angle(pose)), abs(pose) / unit, (side, side))
     landmarks = window.from_image(hand.landmarks)
-    if (np.abs(landmarks[FINGERTIPS] - side / 2).max(1) < unit / 2).sum() >= 2:
+    fingertips_on_palm = np.abs(landmarks[FINGERTIPS] - side / 2).max(1) < unit / 2
+    if fingertips_on_palm.sum() >= 2:
         raise UnusablePhoto("hand_closed")
     outline = replace(window, size=(unit, unit)).outline
     if not inside(image, middle + (outline - middle) * np.float32(0.9)):

@@ -1,1 +1,1 @@
-"""Finding the eyes and describing the region around them."""
+"""Finding the eyes and extracting features from the region around them."""

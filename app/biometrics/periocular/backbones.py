@@ -1,4 +1,4 @@
-"""The paper's seven ImageNet networks, cut before their last layer."""
+"""The paper's seven ImageNet networks, without their last layer."""
 
 from pathlib import Path
 from typing import Literal
@@ -56,7 +56,7 @@ class Backbone(nn.Module):
 
     def forward(self, rois: Tensor) -> Tensor:
         mean, deviation = (
-            rois.new_tensor(v).view(3, 1, 1) for v in (IMAGENET_MEAN, IMAGENET_DEVIATION)
+            rois.new_tensor(values).view(3, 1, 1) for values in (IMAGENET_MEAN, IMAGENET_DEVIATION)
         )
         large = functional.interpolate((rois - mean) / deviation, self._side, mode="bilinear")
         features: Tensor = self.network(large)

@@ -10,7 +10,7 @@ from app.biometrics.region import Region
 
 
 def cut_band(image: Pixels, eyes: Eyes) -> Region:
-    """The band is level, and has once to twice the resolution of a patch."""
+    """The band is level, and has one to two times the resolution of a patch."""
     above, below = EYE_REGION.band_above, EYE_REGION.band_below
     unit = float(min(max(eyes.spacing, EYE_PATCH.spacing_px), 2 * EYE_PATCH.spacing_px))
     size = round(EYE_REGION.band_width * unit), round((above + below) * unit)

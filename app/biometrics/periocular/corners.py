@@ -1,4 +1,4 @@
-"""Finding eye corners with nothing but the eyes to go by: in a ready-cut strip, or above a mask."""
+"""Finding eye corners from the eyes alone: in a ready-cut strip, or above a mask."""
 
 import math
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from app.biometrics.tensors import levels, standardise
 VIEW_SIZE = (128, 64)  # width and height, in pixels
 STRIDE_PX = 8
 
-# What each cell of the output says about the left eye, and again about the right.
+# The channels of each output cell. There is one set for the left eye and one for the right.
 PRESENT, HIDDEN, SPACING, CORNERS = 0, 1, 2, slice(3, 7)
 CHANNELS = 7
 
@@ -27,13 +27,15 @@ class CornerNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         layers: list[nn.Module] = []
-        before = 3
+        in_channels = 3
         plan = [(16, 2, 1), (32, 2, 1), (32, 1, 1), (64, 2, 1), (64, 1, 1), (64, 1, 2), (64, 1, 1)]
-        for after, stride, gap in plan:
-            convolution = nn.Conv2d(before, after, 3, stride, gap, gap, bias=False)
-            layers += [convolution, nn.BatchNorm2d(after), nn.ReLU(inplace=True)]
-            before = after
-        self.layers = nn.Sequential(*layers, nn.Conv2d(before, 2 * CHANNELS, 1))
+        for out_channels, stride, dilation in plan:
+            convolution = nn.Conv2d(
+                in_channels, out_channels, 3, stride, dilation, dilation, bias=False
+            )
+            layers += [convolution, nn.BatchNorm2d(out_channels), nn.ReLU(inplace=True)]
+            in_channels = out_channels
+        self.layers = nn.Sequential(*layers, nn.Conv2d(in_channels, 2 * CHANNELS, 1))
 
     def forward(self, views: Tensor) -> Tensor:
         """(n, 3, 64, 128) -> (n, 2, cells, 7). Corners are in strides from the cell's centre."""
@@ -66,24 +68,27 @@ class CornerFinder:
             "eye_corners", lambda views: network(levels(views)), network.state_dict(), blank
         )
         cells = cell_centres().numpy()
-        self._near = np.abs(cells[:, None] - cells).max(2) <= STRIDE_PX
-        self._twice = np.tile(cells, 2)
+        self._neighbours = np.abs(cells[:, None] - cells).max(2) <= STRIDE_PX
+        self._corner_origins = np.tile(cells, 2)
 
     def __call__(self, image: Pixels, view: Window) -> EyeDetection | None:
-        sides = self.network(torch.from_numpy(view.cut(image)[None])).numpy()[0]
-        peaks = sides[..., PRESENT].argmax(1).tolist()
-        strengths = [float(sides[side, peaks[side], PRESENT]) for side in (0, 1)]
-        shown = [side for side in (0, 1) if strengths[side] > -1]  # four cells may share an eye
-        if len(shown) == 2 and self._near[peaks[0], peaks[1]]:  # one eye, taken for both
-            del shown[strengths[1] < strengths[0]]
+        """Find one or both eyes in the view, or return None."""
+        pixels = torch.from_numpy(view.cut(image)[None])
+        outputs = self.network(pixels).numpy()[0]  # (2, cells, 7)
+        peaks = outputs[..., PRESENT].argmax(1).tolist()
+        logits = [float(outputs[side, peaks[side], PRESENT]) for side in (0, 1)]
+        # The threshold is low because an eye's response may be split between four cells.
+        shown = [side for side in (0, 1) if logits[side] > -1]
+        if len(shown) == 2 and self._neighbours[peaks[0], peaks[1]]:  # both peaks are the same eye
+            del shown[logits[1] < logits[0]]
         if not shown:
             return None
-        weights = expit(sides[..., PRESENT]) * self._near[peaks]
+        weights = expit(outputs[..., PRESENT]) * self._neighbours[peaks]
         weights /= weights.sum(1, keepdims=True) + 1e-30
-        readings = (weights[:, None] @ sides)[:, 0]
+        averaged = (weights[:, None] @ outputs)[:, 0]
         corners = np.full((2, 4), np.nan, np.float32)
-        corners[shown] = (readings[:, CORNERS] * STRIDE_PX + weights @ self._twice)[shown]
-        mean = (readings[shown[0]] + readings[shown[-1]]) / 2
+        corners[shown] = (averaged[:, CORNERS] * STRIDE_PX + weights @ self._corner_origins)[shown]
+        mean = (averaged[shown[0]] + averaged[shown[-1]]) / 2
         spacing = math.exp(mean[SPACING]) * EYE_REGION.view_spacing_px * view.step
         return EyeDetection(
             Eyes(view.to_image(corners.reshape(4, 2)), spacing),

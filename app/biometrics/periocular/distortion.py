@@ -1,8 +1,8 @@
-"""Telling how much of a template describes a fault of the picture, and not the person.
+"""Estimating how much of a template comes from a fault in the picture, and not from the person.
 
-Whatever the eye network was not trained on moves everybody's template the same way, so strangers
-who share it score high. A photo's distortion is the mean score that strangers would reach with it
-if their photos had the same fault. It is estimated from the activity inside the eye network.
+A fault that the eye network was not trained on changes every template in the same way. So strangers
+whose photos share it score high. A photo's distortion is its mean score against strangers' photos
+with the same fault. It is estimated from the activations inside the eye network.
 """
 
 import numpy as np

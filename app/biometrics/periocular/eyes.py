@@ -18,14 +18,14 @@ class Eyes:
 
     def __init__(self, corners: Floats, spacing: float) -> None:
         self.corners = corners  # (4, 2), left to right; NaN for an eye that is not shown
-        self.spacing = spacing  # pixels between the eye centres, were the head facing the camera
+        self.spacing = spacing  # pixels between the eye centres, as seen from the front
         self.centres = (corners[::2] + corners[1::2]) / 2
         # 0 for the left eye, 1 for the right.
         self.shown = [side for side in (0, 1) if math.isfinite(self.centres[side, 0])]
         self.angle = direction(corners[2 * self.shown[0]], corners[2 * self.shown[-1] + 1])
 
     def above(self, pixels: float) -> Floats:
-        """The point so far above the one between the eyes, which is inferred if one is missing."""
+        """The point `pixels` above the eyes' midpoint, which is estimated if an eye is missing."""
         first, last = (complex(*self.centres[self.shown[end]].tolist()) for end in (0, -1))
         beside = (1 - self.shown[0] - self.shown[-1]) * self.spacing / 2
         point = (first + last) / 2 + cmath.rect(1, self.angle) * complex(beside, -pixels)

@@ -31,7 +31,7 @@ class Face:
 
     @property
     def sure(self) -> bool:
-        """The mesh network vouches for it, which it often will not under a mask."""
+        """Whether the mesh network confirms the face. With a mask, it often does not."""
         return self.mesh_logit is not None and self.mesh_logit > 0
 
 
@@ -57,74 +57,71 @@ class FaceFinder:
     def __call__(self, image: Pixels) -> Iterator[list[Face]]:
         """Yield the prominent faces that each search finds, whichever way up the photo is.
 
-        MediaPipe also finds an upright face in an inverted one, only less surely. So unless
-        the detector is sure, all four quarter turns are compared.
+        MediaPipe also reports an upside-down face as upright, but with less confidence. So all
+        four quarter turns are compared, unless the detector is confident.
         """
 
         @cache
-        def detected(search: Search, angle: float) -> list[Detection]:
+        def detect(search: Search, angle: float) -> list[Detection]:
             return without_bystanders(search.detector(image, search.zoom, search.min_logit, angle))
 
         @cache
-        def meshed(search: Search, angle: float, rank: int) -> Face:
-            return self._meshed(image, detected(search, angle)[rank])
+        def face_at(search: Search, angle: float, rank: int) -> Face:
+            return self._fit_mesh(image, detect(search, angle)[rank])
 
         @cache
-        def evidence(angle: float) -> float:
+        def upright_score(angle: float) -> float:
+            """How strongly the networks suggest that the face is upright at this angle."""
             best = -math.inf
             for search in self._searches:
-                if found := detected(search, angle):
-                    face = meshed(search, angle, 0)
-                    best = found[0].logit + FACE_DETECTION.mesh_logit_weight * (
-                        face.mesh_logit or 0
-                    )
+                if found := detect(search, angle):
+                    face = face_at(search, angle, 0)
+                    mesh_logit = face.mesh_logit or 0
+                    best = found[0].logit + FACE_DETECTION.mesh_logit_weight * mesh_logit
                     if self._orientation:
-                        best += FACE_DETECTION.orientation_weight * self._orientation(
-                            image, face.eyes
-                        )
+                        upright_logit = self._orientation(image, face.eyes)
+                        best += FACE_DETECTION.orientation_weight * upright_logit
                     break
             return best + (0 if angle else FACE_DETECTION.upright_bonus)
 
-        first = detected(self._searches[0], 0.0)
-        is_upright = (first and first[0].logit > FACE_DETECTION.upright_logit) or evidence(
-            0.0
-        ) > FACE_DETECTION.upright_evidence
-        angle = 0.0 if is_upright else max(QUARTER_TURNS, key=evidence)
+        first = detect(self._searches[0], 0.0)
+        is_confident = first and first[0].logit > FACE_DETECTION.upright_logit
+        is_upright = is_confident or upright_score(0.0) > FACE_DETECTION.upright_evidence
+        angle = 0.0 if is_upright else max(QUARTER_TURNS, key=upright_score)
         for search in self._searches:
-            found = detected(search, angle)
-            if len(found) == 1 and search.zoom == 1 and (rough := _if_frontal(found[0])):
-                yield [rough]
-            yield [meshed(search, angle, rank) for rank in range(len(found))]
+            found = detect(search, angle)
+            if len(found) == 1 and search.zoom == 1 and (frontal := _frontal_face(found[0])):
+                yield [frontal]
+            yield [face_at(search, angle, rank) for rank in range(len(found))]
 
-    def _meshed(self, image: Pixels, face: Detection) -> Face:
+    def _fit_mesh(self, image: Pixels, face: Detection) -> Face:
+        """Run the face mesh network on a detection, to get the eye corners and the yaw."""
+
         def framing(centre: Floats, angle: float, side: float) -> Window:
-            return Window(
-                centre,
-                angle,
-                FACE_DETECTION.mesh_box_scale * side / self._mesh.side,
-                (self._mesh.side,) * 2,
-            )
+            step = FACE_DETECTION.mesh_box_scale * side / self._mesh.side
+            return Window(centre, angle, step, (self._mesh.side,) * 2)
 
-        better = framing(face.centre, direction(*face.keypoints[:2]), face.side)
-        for _ in range(2):  # if the first look was badly framed, its mesh frames a second
-            mesh, logit = self._mesh(image, window := better)
+        next_window = framing(face.centre, direction(*face.keypoints[:2]), face.side)
+        for _ in range(2):  # if the first pass is badly framed, its mesh frames a second pass
+            mesh, logit = self._mesh(image, window := next_window)
             mesh = mesh.reshape(-1, 3)
             corners, (centre, side) = window.to_image(mesh[CORNERS, :2]), window.around(mesh)
-            better = framing(centre, direction(corners[0], corners[3]), side)
-            if logit.item() > 0 and window.is_like(better):
+            next_window = framing(centre, direction(corners[0], corners[3]), side)
+            if logit.item() > 0 and window.is_like(next_window):
                 break
-        apart = (LEFT_TO_RIGHT @ mesh[CORNERS]).tolist()
-        spacing = math.hypot(*apart)
-        yaw = math.asin(abs(apart[2]) / spacing)
+        eye_to_eye = (LEFT_TO_RIGHT @ mesh[CORNERS]).tolist()
+        spacing = math.hypot(*eye_to_eye)
+        yaw = math.asin(abs(eye_to_eye[2]) / spacing)
         return Face(Eyes(corners, spacing * window.step), yaw, logit.item())
 
 
-def _if_frontal(face: Detection) -> Face | None:
+def _frontal_face(face: Detection) -> Face | None:
+    """A face from the detector's keypoints alone, or None if it does not face the camera."""
     left, right, nose = (complex(*point.tolist()) for point in face.keypoints[:3])
-    if (
-        left == right
-        or abs(((nose - left) / (right - left)).real - 0.5) > FACE_DETECTION.max_frontal_nose_offset
-    ):
+    if left == right:
+        return None
+    nose_position = ((nose - left) / (right - left)).real  # 0 at the left eye, 1 at the right
+    if abs(nose_position - 0.5) > FACE_DETECTION.max_frontal_nose_offset:
         return None
     corners = np.array([face.keypoints[side] for side in (0, 0, 1, 1)])
     return Face(Eyes(corners, abs(right - left)), yaw=0, mesh_logit=None)

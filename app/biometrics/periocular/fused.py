@@ -33,11 +33,14 @@ from app.biometrics.weights import Weights, load_network, tensors_of
 
 PARTS = ("network", "hog", "gender")
 BYTE_LEVELS = 255
-_LACKS = (Missing.NOTHING, Missing.BROWS), (Missing.ONE_EYE, Missing.ONE_EYE | Missing.BROWS)
+_MISSING_FLAGS = (
+    (Missing.NOTHING, Missing.BROWS),
+    (Missing.ONE_EYE, Missing.ONE_EYE | Missing.BROWS),
+)
 
 
 class Parts:
-    """The three descriptions of each photo, before projection. All see only the eye patches."""
+    """The three feature sets of each photo, before projection. All use only the eye patches."""
 
     def __init__(self, weights: Weights, device: torch.device) -> None:
         self._device = device
@@ -47,18 +50,24 @@ class Parts:
         self._gender = load_network(GenderNetwork(), weights, "gender", device)
 
     def inputs(self, regions: Sequence[Region], top_px: int = 0) -> list[Tensor]:
-        """What `__call__` takes. Rows above `top_px` are lost, as when a photo ends there."""
+        """The arguments of `__call__`. Rows above `top_px` are replaced, as if the photo ended."""
         eyes = [region.eye_patches for region in regions]
         patches, ends = np.concatenate(eyes), accumulate(map(len, eyes))
         if top_px:
             patches[:, :top_px] = patches[:, top_px, None]
         evened = np.array([equalised(patch) for patch in patches])
         pairs = np.array([(end - len(own), end - 1) for own, end in zip(eyes, ends, strict=True)])
-        first, *rest = (torch.from_numpy(one).to(self._device) for one in (patches, evened, pairs))
+        first, *rest = (
+            torch.from_numpy(array).to(self._device) for array in (patches, evened, pairs)
+        )
         return [self._network(first), *rest]
 
     def __call__(self, learned: Tensor, evened: Tensor, pairs: Tensor) -> list[Tensor]:
-        """A (photos, values) tensor for each of PARTS. `pairs` are each photo's eyes' rows."""
+        """A (photos, values) tensor for each of PARTS.
+
+        `learned` is the eye network's output and `evened` is the patch after CLAHE, one row per
+        eye. `pairs` is (photos, 2): the rows of each photo's eyes.
+        """
         rois = levels(evened)
         parts = learned[:, :EMBEDDING_SIZE], roi_hog(rois), self._gender(rois).flatten(1)
         return [(rows[pairs[:, 0]] + rows[pairs[:, 1]]) / 2 for rows in parts]
@@ -67,7 +76,7 @@ class Parts:
 def join_parts(
     parts: Sequence[Tensor], projections: Sequence[Projection], shares: Tensor
 ) -> Tensor:
-    """Unit vectors whose cosine is the parts' cosines, added by share."""
+    """Unit vectors whose cosine is the sum of the parts' cosines, weighted by `shares`."""
     scaled = [
         share.sqrt() * functional.normalize(project(rows))
         for rows, project, share in zip(parts, projections, shares, strict=True)
@@ -76,13 +85,13 @@ def join_parts(
 
 
 def subtract_crowds(vectors: Tensor, crowds: Tensor) -> Tensor:
-    """Take away what each vector shares with the crowds, averages of many people, that it is near.
+    """Subtract the nearest crowds from each vector. A crowd is the mean vector of many people.
 
-    Otherwise strangers who have a skin tone, an age or glasses in common score high, most of all
-    in the groups that the training photos had few of.
+    Otherwise strangers with the same skin tone, age or glasses score high. The effect is largest
+    in groups that are rare in the training photos.
     """
-    nearness = (FUSION.crowd_sharpness * vectors @ functional.normalize(crowds).T).softmax(1)
-    return functional.normalize(vectors - FUSION.crowd_share * nearness @ crowds)
+    crowd_weights = (FUSION.crowd_sharpness * vectors @ functional.normalize(crowds).T).softmax(1)
+    return functional.normalize(vectors - FUSION.crowd_share * crowd_weights @ crowds)
 
 
 class Fusion:
@@ -97,9 +106,8 @@ class Fusion:
         self.browless_mean = tensors["browless_mean"]
 
     def __call__(self, *inputs: Tensor) -> Tensor:
-        return subtract_crowds(
-            join_parts(self.parts(*inputs), self._projections, self._shares), self._crowds
-        )
+        joined = join_parts(self.parts(*inputs), self._projections, self._shares)
+        return subtract_crowds(joined, self._crowds)
 
 
 class FusedOptions(Options):
@@ -108,10 +116,10 @@ class FusedOptions(Options):
 
 
 class FusedEyes(PoolingMethod):
-    """A strip may end below the brows, so every photo is also described without them.
+    """A strip may not show the brows, so a second vector is extracted without them.
 
-    A template's `detail` is a byte that says whether it lacks the brows, a byte for its
-    distortion, and then that second vector.
+    A template's `detail` is one byte that says whether the brows are missing, one byte for the
+    distortion, and then that second vector in float16.
     """
 
     options_type = FusedOptions
@@ -134,12 +142,7 @@ class FusedEyes(PoolingMethod):
         return [
             Template(
                 row[1:],
-                bytes(
-                    [
-                        region.headroom < FUSION.min_headroom,
-                        round(BYTE_LEVELS * min(max(row[0], 0), 1)),
-                    ]
-                ),
+                _detail_header(region, row[0]),
                 partial=bool(np.isnan(region.landmarks).any()),
                 region=region,
                 refusal="eyes_distorted" if row[0] > DISTORTION.max_distortion else None,
@@ -148,15 +151,14 @@ class FusedEyes(PoolingMethod):
         ]
 
     def extract(self, regions: Sequence[Region]) -> list[Template]:
+        probes, browless = self.extract_probes(regions), self._extract_browless(regions)
         return [
-            replace(probe, detail=probe.detail + second.tobytes(), region=None)
-            for probe, second in zip(
-                self.extract_probes(regions), self._browless(regions), strict=True
-            )
+            replace(probe, detail=probe.detail + vector.tobytes(), region=None)
+            for probe, vector in zip(probes, browless, strict=True)
         ]
 
     def lacks(self, template: Template) -> Missing:
-        return _LACKS[template.partial][template.detail[0]]
+        return _MISSING_FLAGS[template.partial][template.detail[0]]
 
     def shortlist[Person](
         self, index: Index[Person], vectors: Floats, count: int, matcher: Matcher
@@ -169,22 +171,35 @@ class FusedEyes(PoolingMethod):
         return self.shortlist(index, probe.vector[None], SEARCH.shortlist_size, Matcher.COSINE)
 
     def compare(self, probe: Template, gallery: Sequence[Template]) -> Floats:
-        """Leave the brows out of any pair in which one photo lacks them."""
+        """If the brows are missing from either photo of a pair, compare both without brows."""
         scores = super().compare(probe, gallery)
-        if short := [row for row, one in enumerate(gallery) if probe.detail[0] or one.detail[0]]:
-            ours = self._browless([probe.region])[0] if probe.region else _second(probe)
-            theirs = np.array([_second(gallery[row]) for row in short], np.float32)
-            scores[short] = theirs @ ours.astype(np.float32)
+        browless_rows = [
+            row for row, template in enumerate(gallery) if probe.detail[0] or template.detail[0]
+        ]
+        if browless_rows:
+            if probe.region:
+                probe_vector = self._extract_browless([probe.region])[0]
+            else:
+                probe_vector = _stored_browless(probe)
+            stored = [_stored_browless(gallery[row]) for row in browless_rows]
+            scores[browless_rows] = np.array(stored, np.float32) @ probe_vector.astype(np.float32)
         distortions = np.array([template.detail[1] for template in gallery], np.float32)
         return without_shared_distortion(
             scores, probe.detail[1] / BYTE_LEVELS, distortions / BYTE_LEVELS
         )
 
-    def _browless(self, regions: Sequence[Region]) -> np.ndarray:
+    def _extract_browless(self, regions: Sequence[Region]) -> np.ndarray:
         rows = self._fuse(*self._fusion.parts.inputs(regions, FUSION.browless_top_px))
-        lower = rows[:, 1:] - self._fusion.browless_mean
-        return functional.normalize(lower).cpu().numpy().astype("<f2")
+        centred = rows[:, 1:] - self._fusion.browless_mean
+        return functional.normalize(centred).cpu().numpy().astype("<f2")
 
 
-def _second(template: Template) -> np.ndarray:
+def _detail_header(region: Region, distortion: float) -> bytes:
+    """The first two bytes of a template's `detail`."""
+    brows_missing = region.headroom < FUSION.min_headroom
+    clipped = min(max(distortion, 0), 1)
+    return bytes([brows_missing, round(BYTE_LEVELS * clipped)])
+
+
+def _stored_browless(template: Template) -> np.ndarray:
     return np.frombuffer(template.detail, "<f2", offset=2)

@@ -1,4 +1,4 @@
-"""The paper's five-layer gender network. Only its features are used; no gender is ever kept."""
+"""The paper's five-layer gender network. Only its features are used; gender is never stored."""
 
 from torch import Tensor, nn
 
@@ -9,9 +9,9 @@ class GenderNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         layers: list[nn.Module] = []
-        for before, after in zip((3, *FILTERS), FILTERS, strict=False):
-            convolution = nn.Conv2d(before, after, 3, padding=1, bias=False)
-            layers += [convolution, nn.BatchNorm2d(after), nn.ReLU(), nn.MaxPool2d(2)]
+        for in_channels, out_channels in zip((3, *FILTERS), FILTERS, strict=False):
+            convolution = nn.Conv2d(in_channels, out_channels, 3, padding=1, bias=False)
+            layers += [convolution, nn.BatchNorm2d(out_channels), nn.ReLU(), nn.MaxPool2d(2)]
         self.convolutions = nn.Sequential(*layers[:-1])
         self.classifier = nn.Sequential(layers[-1], nn.Flatten(), nn.Linear(4 * FILTERS[-1], 2))
 

@@ -18,19 +18,22 @@ EMBEDDING_SIZE, ACTIVITY_SIZE = 256, 512
 
 
 class _Block(nn.Module):
-    """Its layers have torchvision's names. Importing that would add a second to every start."""
+    """A ResNet block with torchvision's layer names. Importing torchvision takes a second."""
 
-    def __init__(self, before: int, after: int) -> None:
+    def __init__(self, in_channels: int, out_channels: int) -> None:
         super().__init__()
-        stride = after // before
-        self.conv1 = nn.Conv2d(before, after, 3, stride, 1, bias=False)
-        self.bn1 = nn.BatchNorm2d(after)
-        self.conv2 = nn.Conv2d(after, after, 3, 1, 1, bias=False)
-        self.bn2 = nn.BatchNorm2d(after)
+        stride = out_channels // in_channels
+        self.conv1 = nn.Conv2d(in_channels, out_channels, 3, stride, 1, bias=False)
+        self.bn1 = nn.BatchNorm2d(out_channels)
+        self.conv2 = nn.Conv2d(out_channels, out_channels, 3, 1, 1, bias=False)
+        self.bn2 = nn.BatchNorm2d(out_channels)
         self.downsample = nn.Sequential()
         if stride > 1:
             self.downsample.extend(
-                [nn.Conv2d(before, after, 1, stride, bias=False), nn.BatchNorm2d(after)]
+                [
+                    nn.Conv2d(in_channels, out_channels, 1, stride, bias=False),
+                    nn.BatchNorm2d(out_channels),
+                ]
             )
 
     def forward(self, maps: Tensor) -> Tensor:
@@ -50,8 +53,10 @@ class EyeNetwork(nn.Module):
             maxpool=nn.MaxPool2d(3, 2, 1),
         )
         self.trunk = nn.Sequential(stem)
-        for number, (before, after) in enumerate(pairwise((64, 64, 128, 256)), 1):
-            layer = nn.Sequential(_Block(before, after), _Block(after, after))
+        for number, (in_channels, out_channels) in enumerate(pairwise((64, 64, 128, 256)), 1):
+            layer = nn.Sequential(
+                _Block(in_channels, out_channels), _Block(out_channels, out_channels)
+            )
             self.trunk.add_module(f"layer{number}", layer)
         self.head = nn.Sequential(
             nn.BatchNorm2d(256),
@@ -82,17 +87,16 @@ def compile_eye_network(network: EyeNetwork, device: torch.device) -> Function:
         "eye_network",
         lambda patches: network.with_activity(levels(patches)),
         network.state_dict(),
-        _clouds().to(device),
+        _calibration_images().to(device),
         int8=SERVING.int8,
     )
 
 
-def _clouds() -> Tensor:
-    """Tinted noise of several grains. It sets int8's ranges as well as real eyes do."""
-    random, clouds = np.random.default_rng(0), []
+def _calibration_images() -> Tensor:
+    """Coloured noise at several scales. It calibrates int8's ranges as well as real eyes do."""
+    random, images = np.random.default_rng(0), []
     for side in (4, 8, 16, 32) * 8:
         coarse = 210 * random.random((side, side, 1)) + 45 * random.random((side, side, 3))
-        clouds.append(
-            cv2.resize(coarse.astype(np.uint8), (PATCH_PX,) * 2, None, 0, 0, cv2.INTER_CUBIC)
-        )
-    return torch.from_numpy(np.array(clouds))
+        image = cv2.resize(coarse.astype(np.uint8), (PATCH_PX,) * 2, None, 0, 0, cv2.INTER_CUBIC)
+        images.append(image)
+    return torch.from_numpy(np.array(images))

@@ -1,4 +1,4 @@
-"""Somebody else's face embedder, in ONNX, shown nothing but the band around the eyes."""
+"""A third-party ONNX face embedder that is given only the band around the eyes."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,17 +19,15 @@ from app.biometrics.template import Missing, Template
 from app.biometrics.weights import Weights
 from app.errors import SetupError
 
-# What is shown, in eye spacings from the point between the eyes: what our own patches cover.
-ABOVE, BELOW = (
-    EYE_PATCH.eye_row_px / EYE_PATCH.spacing_px,
-    (PATCH_PX - EYE_PATCH.eye_row_px) / EYE_PATCH.spacing_px,
-)
+# The visible area, in eye spacings from the point between the eyes. Our own patches cover the same.
+ABOVE = EYE_PATCH.eye_row_px / EYE_PATCH.spacing_px
+BELOW = (PATCH_PX - EYE_PATCH.eye_row_px) / EYE_PATCH.spacing_px
 BESIDE = 0.5 + PATCH_PX / 2 / EYE_PATCH.spacing_px
 
 
 class OnnxOptions(Options):
     model: str = Field(min_length=1)  # a file, a folder with one, or owner/repository/file
-    mean: float = 0  # the network gets (level - mean) / deviation. SFace scales for itself
+    mean: float = 0  # the network gets (level - mean) / deviation. SFace scales internally
     deviation: float = Field(default=1, gt=0)
 
     def third_party_weights(self, model_dir: Path) -> Path:
@@ -47,7 +45,7 @@ class OnnxOptions(Options):
         return hub.download("/".join(parts[:2]), parts[2], missing)
 
     def identity(self) -> str:
-        """The file's content counts, and not where it lies."""
+        """Leaves out the model's path, because the version depends on the file's content."""
         return self.model_dump_json(exclude={"model"})
 
 
@@ -63,7 +61,7 @@ class OnnxEyes(PoolingMethod):
             self._channels_first = self._input.shape[1] == 3
             side = self._input.shape[2]
             self._side = side if isinstance(side, int) else ONNX_FACE.default_side_px
-            self._embedded(np.zeros((self._side, self._side, 3), np.uint8))
+            self._embed(np.zeros((self._side, self._side, 3), np.uint8))
         except Exception as error:  # onnxruntime's errors share no narrower base
             cause = str(error).partition("\n")[0]
             raise SetupError(f"{file} does not embed one square RGB image: {cause}") from error
@@ -72,8 +70,8 @@ class OnnxEyes(PoolingMethod):
         templates = []
         for region in regions:
             eyes = Eyes(region.landmarks, region.unit)
-            face = self._face(region, eyes)
-            vector = self._embedded(face) + self._embedded(face[:, ::-1])
+            face = self._face_image(region, eyes)
+            vector = self._embed(face) + self._embed(face[:, ::-1])
             vector /= max(np.linalg.norm(vector), 1e-12)
             templates.append(Template(vector, partial=len(eyes.shown) == 1))
         return templates
@@ -81,20 +79,20 @@ class OnnxEyes(PoolingMethod):
     def lacks(self, template: Template) -> Missing:
         return Missing.ONE_EYE if template.partial else Missing.NOTHING
 
-    def _face(self, region: Region, eyes: Eyes) -> Pixels:
+    def _face_image(self, region: Region, eyes: Eyes) -> Pixels:
+        """The embedder's square input: the eye band in its place on a face, and grey elsewhere."""
         side, spacing = self._side, ONNX_FACE.eye_spacing * self._side
         step = region.unit / spacing
         centre = eyes.above(0) + np.array([0, (0.5 - ONNX_FACE.eye_line) * side * step], np.float32)
         face = Window(centre, 0.0, step, (side, side)).cut(region.pixels)
-        y, x = (
-            np.indices((side, side)) + 0.5 - np.array([[[ONNX_FACE.eye_line]], [[0.5]]]) * side
-        ) / spacing
+        origin = np.array([[[ONNX_FACE.eye_line]], [[0.5]]]) * side
+        y, x = (np.indices((side, side)) + 0.5 - origin) / spacing
         face[(y < -ABOVE) | (y > BELOW) | (np.abs(x) > BESIDE)] = ONNX_FACE.grey_level
-        if len(eyes.shown) == 1:  # its mirror image stands in for the other eye
+        if len(eyes.shown) == 1:  # mirror the visible eye to replace the missing one
             face = np.where(((x > 0) == eyes.shown[0])[..., None], face, face[:, ::-1])
         return face
 
-    def _embedded(self, face: Pixels) -> np.ndarray:
+    def _embed(self, face: Pixels) -> np.ndarray:
         levels = (face.astype(np.float32) - self._options.mean) / self._options.deviation
         batch = (levels.transpose(2, 0, 1) if self._channels_first else levels)[None]
         outputs = self._session.run(None, {self._input.name: np.ascontiguousarray(batch)})

@@ -17,9 +17,14 @@ class OrientationNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         layers: list[nn.Module] = []
-        for before, after, stride in ((3, 16, 2), (16, 32, 2), (32, 32, 1), (32, 48, 2)):
-            convolution = nn.Conv2d(before, after, 3, stride, 1, bias=False)
-            layers += [convolution, nn.BatchNorm2d(after), nn.ReLU(inplace=True)]
+        for in_channels, out_channels, stride in (
+            (3, 16, 2),
+            (16, 32, 2),
+            (32, 32, 1),
+            (32, 48, 2),
+        ):
+            convolution = nn.Conv2d(in_channels, out_channels, 3, stride, 1, bias=False)
+            layers += [convolution, nn.BatchNorm2d(out_channels), nn.ReLU(inplace=True)]
         self.layers = nn.Sequential(*layers, nn.Flatten(), nn.Linear(48 * 4 * 6, 1))
 
     def forward(self, views: Tensor) -> Tensor:
@@ -29,9 +34,9 @@ class OrientationNetwork(nn.Module):
 
 
 def orientation_view(eyes: Eyes) -> Window:
-    return Window(
-        eyes.above(0), eyes.angle, eyes.spacing / FACE_DETECTION.orientation_spacing_px, VIEW_SIZE
-    )
+    """The window around the eyes that the network takes as input."""
+    step = eyes.spacing / FACE_DETECTION.orientation_spacing_px
+    return Window(eyes.above(0), eyes.angle, step, VIEW_SIZE)
 
 
 class OrientationClassifier:
@@ -42,4 +47,6 @@ class OrientationClassifier:
         )
 
     def __call__(self, image: Pixels, eyes: Eyes) -> float:
-        return self._network(torch.from_numpy(orientation_view(eyes).cut(image)[None])).item()
+        """The logit that these are two upright eyes."""
+        view = orientation_view(eyes).cut(image)
+        return self._network(torch.from_numpy(view[None])).item()

@@ -39,7 +39,7 @@ class EnsembleOptions(Options):
 
 
 class HogCnnGender(Method):
-    """The two eyes are averaged, since side by side they would not fit into a pgvector column."""
+    """The two eyes are averaged, because both together would not fit into a pgvector column."""
 
     options_type = EnsembleOptions
     template_inputs = VersionInputs(1, (EYE_PATCH, ROIS))

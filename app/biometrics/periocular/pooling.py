@@ -13,7 +13,7 @@ from app.biometrics.template import Template, stack
 
 
 class PoolingMethod(Method):
-    """For unit vectors. It gains 4 points of rank-1 on people with three samples each."""
+    """For unit vectors. Pooling adds 4 points of rank-1 accuracy with three samples per person."""
 
     def shortlist[Person](
         self, index: Index[Person], vectors: Floats, count: int, matcher: Matcher

@@ -1,4 +1,4 @@
-"""Kumari and Seeja's regions of interest: one per eye, 64x64, evened out by CLAHE."""
+"""Kumari and Seeja's regions of interest: one per eye, 64x64, equalised by CLAHE."""
 
 from typing import Literal, cast
 

@@ -1,4 +1,4 @@
-"""The weights and calibrations that ship with Lintel. docs/models.md has their cards."""
+"""The weights and calibrations that ship with Lintel. docs/models.md describes them."""
 
 import hashlib
 from collections.abc import Iterable, Mapping
@@ -34,7 +34,9 @@ def _read(file: Path) -> dict[str, Tensor]:
 def tensors_of(weights: Weights, file: str) -> dict[str, Tensor]:
     prefix = f"{file}."
     return {
-        name.removeprefix(prefix): one for name, one in weights.items() if name.startswith(prefix)
+        name.removeprefix(prefix): tensor
+        for name, tensor in weights.items()
+        if name.startswith(prefix)
     }
 
 
@@ -49,7 +51,7 @@ def digest(text: str, tensors: Weights) -> str:
 def load_network[Network: nn.Module](
     network: Network, weights: Weights, file: str, device: torch.device | None = None
 ) -> Network:
-    """The network with its weights, no longer in training."""
+    """Load the weights into the network, and put it in evaluation mode."""
     network.load_state_dict(tensors_of(weights, file))
     return network.to(device).eval().requires_grad_(False)
 
