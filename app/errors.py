@@ -16,7 +16,7 @@ class LintelError(Exception):
         self.extras = extras
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """So that it can cross from a worker process, whatever its subclass is made from."""
+        """Let a worker process pickle the error, whatever arguments its constructor takes."""
         return type(self).__new__, (type(self),), vars(self)
 
     def __str__(self) -> str:
@@ -24,7 +24,7 @@ class LintelError(Exception):
 
 
 class SetupError(LintelError):
-    """Something that the operator must mend before Lintel can run."""
+    """A problem that the operator must fix before Lintel can run."""
 
     status = 503
     retry_after_s = 2

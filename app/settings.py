@@ -33,7 +33,7 @@ class Settings(BaseSettings):
     next_encryption_key: SecretStr | None = Field(default=None, min_length=32)
 
     device: str = Field(default="auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
-    workers: int = Field(default_factory=cpu_count, ge=1)  # heeds a container's CPU quota
+    workers: int = Field(default_factory=cpu_count, ge=1)  # respects a container's CPU quota
     queue_per_worker: int = Field(default=32, ge=0)
     palm_method: str = "default"
     periocular_method: str = "default"

@@ -10,12 +10,12 @@ STAGES: ContextVar[dict[str, float] | None] = ContextVar("stages", default=None)
 
 @contextmanager
 def stage(name: str) -> Iterator[None]:
-    """Add the seconds to that stage's. A stage within it counts only for itself."""
+    """Add the elapsed seconds to the named stage. Time spent in nested stages is excluded."""
     stages = STAGES.get()
     stages = {} if stages is None else stages  # outside a request
-    started, before = time.perf_counter(), sum(stages.values())
+    started, recorded_before_s = time.perf_counter(), sum(stages.values())
     try:
         yield
     finally:
-        within = sum(stages.values()) - before
-        stages[name] = stages.get(name, 0) + time.perf_counter() - started - within
+        nested_s = sum(stages.values()) - recorded_before_s
+        stages[name] = stages.get(name, 0) + time.perf_counter() - started - nested_s

@@ -1,1 +1,1 @@
-"""The HTTP interface: parse, authorise, call a service, present."""
+"""The HTTP API. A route parses and authorises a request, calls a service, and responds."""

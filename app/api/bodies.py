@@ -1,4 +1,4 @@
-"""Reading a request's body, with its limits enforced as it streams in."""
+"""Reading a request body. Size limits are checked while the body arrives."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -15,8 +15,9 @@ from app.runtime.photo_queue import Overloaded
 
 MAX_UPLOAD_BYTES = 64 * 2**20
 MAX_JSON_BYTES = 64 * 2**10
-MAX_PARTS = 64  # files, and other fields
-MAX_HELD_BYTES, SMALL_BYTES = 256 * 2**20, 2**20  # past the first, only small bodies are taken
+MAX_PARTS = 64  # at most this many files, and this many other fields
+# When all bodies in memory exceed MAX_HELD_BYTES, only bodies up to SMALL_BYTES are accepted.
+MAX_HELD_BYTES, SMALL_BYTES = 256 * 2**20, 2**20
 PHOTO_FIELDS = {modality.encode() for modality in Modality}
 
 
@@ -25,14 +26,14 @@ class TooLarge(LintelError):
 
     def __init__(self) -> None:
         limits = f"{MAX_UPLOAD_BYTES >> 20} MiB of photos, or {MAX_JSON_BYTES >> 10} KiB of JSON"
-        super().__init__("request_too_large", f"A request holds at most {limits}.")
+        super().__init__("request_too_large", f"The request is too large. Send at most {limits}.")
 
 
 class _PhotoForm(MultiPartParser):
-    spool_max_size = MAX_UPLOAD_BYTES  # or large photos would pass through the disk
+    spool_max_size = MAX_UPLOAD_BYTES  # so that large photos are never written to disk
 
     def on_headers_finished(self) -> None:
-        """Starlette would take a photo that has no file name for text."""
+        """Add a file name to a photo that has none. Otherwise Starlette reads it as text."""
         disposition = self._current_part.content_disposition or b""
         options = parse_options_header(disposition)[1]
         if options.get(b"name") in PHOTO_FIELDS and b"filename" not in options:
@@ -42,39 +43,39 @@ class _PhotoForm(MultiPartParser):
 
 @asynccontextmanager
 async def limited(request: Request, *, may_upload: bool) -> AsyncIterator[Request]:
-    """All the bodies in memory at once have a limit too."""
-    state, taken = request.app.state, 0
+    """Limit the size of this body, and the total size of all bodies in memory."""
+    state, received_bytes = request.app.state, 0
     is_upload = request.headers.get("content-type", "").lower().startswith("multipart/")
     limit = MAX_UPLOAD_BYTES if is_upload and may_upload else MAX_JSON_BYTES
     if int(request.headers.get("content-length", 0)) > limit:
         raise TooLarge
 
     async def receive() -> Message:
-        nonlocal taken
+        nonlocal received_bytes
         message = await request.receive()
-        taken += (size := len(message.get("body", b"")))
+        received_bytes += (size := len(message.get("body", b"")))
         state.held_bytes += size
-        if taken > limit:
+        if received_bytes > limit:
             raise TooLarge
-        if taken > SMALL_BYTES and state.held_bytes > MAX_HELD_BYTES:
+        if received_bytes > SMALL_BYTES and state.held_bytes > MAX_HELD_BYTES:
             raise Overloaded
         return message
 
     try:
-        counted = Request(request.scope, receive)
+        limited_request = Request(request.scope, receive)
         if is_upload:
-            await _parse(counted)
-        yield counted
+            await _parse_form(limited_request)
+        yield limited_request
     finally:
-        state.held_bytes -= taken
+        state.held_bytes -= received_bytes
 
 
-async def _parse(request: Request) -> None:
+async def _parse_form(request: Request) -> None:
     parser = _PhotoForm(
         request.headers, request.stream(), max_files=MAX_PARTS, max_fields=MAX_PARTS
     )
     try:
-        request._form = await parser.parse()  # where `request.form()` finds it
+        request._form = await parser.parse()  # `request.form()` returns this cached value
     except (MultiPartException, ValueError, ClientDisconnect) as error:
         cause = error.message if isinstance(error, MultiPartException) else "It is malformed."
         raise LintelError("bad_request", f"The form cannot be read. {cause}") from error

@@ -34,20 +34,26 @@ Seconds = Annotated[int, Field(ge=1, le=60)]
 class NewDoor(Strict):
     name: Text = Field(examples=["Main entrance"])
     mode: DoorMode
-    everyone: bool = Field(default=False, description="Admit everybody, in a group or not.")
-    risk: Risk | None = Field(default=None, description="Null: the server's, for the mode.")
-    cropped: bool = Field(default=False, description="Its photos are ready-cut regions.")
-    mirrored: bool = Field(default=False, description="Its camera gives a mirror image.")
+    everyone: bool = Field(default=False, description="Admit everybody, even people in no group.")
+    risk: Risk | None = Field(
+        default=None, description="If null, the server's default for the door's mode is used."
+    )
+    cropped: bool = Field(
+        default=False, description="The door sends photos that are already cropped to the region."
+    )
+    mirrored: bool = Field(default=False, description="The door's camera gives a mirror image.")
     matcher: Matcher = Matcher.COSINE
-    rankings: bool = Field(default=False, description="Its key may see `candidates`.")
+    rankings: bool = Field(default=False, description="The door's key may see `candidates`.")
     max_failures: Failures = Field(
-        default=MAX_FAILURES, description="In a minute; then it is slowed."
+        default=MAX_FAILURES,
+        description="Failed attempts allowed in one minute. After that, the door is slowed.",
     )
     slowed_interval_s: Seconds = Field(
-        default=SLOWED_INTERVAL_S, description="Between tries, while slowed."
+        default=SLOWED_INTERVAL_S, description="Seconds between attempts while the door is slowed."
     )
     max_claim_failures: Failures = Field(
-        default=MAX_CLAIM_FAILURES, description="In 5 minutes, for one badge."
+        default=MAX_CLAIM_FAILURES,
+        description="Failed attempts allowed for one badge in 5 minutes.",
     )
 
 
@@ -71,14 +77,18 @@ class Door(NewDoor, Named, Tagged):
     untagged = frozenset({"last_seen_at", "key"})
 
     risk_per_attempt: float
-    risk_per_hour: float = Field(description="If strangers tried as fast as the door lets them.")
-    risk_extrapolated: bool = Field(description="The level is finer than the data could show.")
+    risk_per_hour: float = Field(
+        description="The risk in one hour, if strangers try as fast as the door allows."
+    )
+    risk_extrapolated: bool = Field(
+        description="The risk level is too small to measure with the available data."
+    )
     last_seen_at: datetime | None
     created_at: datetime
 
 
 class DoorWithKey(Door):
-    key: str = Field(description="Shown only now.")
+    key: str = Field(description="Shown only once, in this response.")
 
 
 class Doors(BaseModel):
@@ -91,21 +101,20 @@ def create_door(
 ) -> DoorWithKey:
     with site.transaction(caller) as transaction:
         row, key = access.create_door(transaction, ids.of("door"), **body.model_dump())
-        return DoorWithKey(**_described(site, transaction.session, [row])[0], key=key)
+        return DoorWithKey(**_door_fields(site, transaction.session, [row])[0], key=key)
 
 
 @router.get("", openapi_extra=AUDITORS)
 def list_doors(site: CurrentSite) -> Doors:
     with site.snapshot() as session:
-        return Doors(
-            items=[Door(**one) for one in _described(site, session, door_store.list_doors(session))]
-        )
+        doors = _door_fields(site, session, door_store.list_doors(session))
+        return Doors(items=[Door(**fields) for fields in doors])
 
 
 @router.get("/{door_id}", responses=documented(404), openapi_extra=AUDITORS)
 def get_door(site: CurrentSite, door_id: UUID, response: Response) -> Door:
     with site.snapshot() as session:
-        return _door(site, session, door_id).with_header(response)
+        return _load_door(site, session, door_id).with_header(response)
 
 
 @router.patch("/{door_id}", responses=documented(404, 412))
@@ -119,20 +128,18 @@ def change_door(
 ) -> Door:
     with site.transaction(caller) as transaction:
         if if_match is not None:
-            _door(site, transaction.session, door_id).must_match(if_match)
+            _load_door(site, transaction.session, door_id).must_match(if_match)
         access.update_door(transaction, door_id, **body.changes())
-        return _door(site, transaction.session, door_id).with_header(response)
+        return _load_door(site, transaction.session, door_id).with_header(response)
 
 
 @router.post("/{door_id}/key", status_code=201, responses=documented(404))
 def replace_door_key(site: CurrentSite, caller: CurrentCaller, door_id: UUID) -> DoorWithKey:
-    """Revoke the door's keys at once, and make a new one."""
+    """Revoke the door's keys immediately, and create a new key."""
     with site.transaction(caller) as transaction:
-        key, row = (
-            access.replace_door_key(transaction, door_id),
-            rows.get(transaction.session, DoorRow, door_id),
-        )
-        return DoorWithKey(**_described(site, transaction.session, [row])[0], key=key)
+        key = access.replace_door_key(transaction, door_id)
+        row = rows.get(transaction.session, DoorRow, door_id)
+        return DoorWithKey(**_door_fields(site, transaction.session, [row])[0], key=key)
 
 
 @router.delete("/{door_id}", status_code=204, responses=documented(404))
@@ -141,11 +148,12 @@ def delete_door(site: CurrentSite, caller: CurrentCaller, door_id: UUID) -> None
         access.delete_door(transaction, door_id)
 
 
-def _door(site: Site, session: Session, door_id: UUID) -> Door:
-    return Door(**_described(site, session, [rows.get(session, DoorRow, door_id)])[0])
+def _load_door(site: Site, session: Session, door_id: UUID) -> Door:
+    row = rows.get(session, DoorRow, door_id)
+    return Door(**_door_fields(site, session, [row])[0])
 
 
-def _described(site: Site, session: Session, found: list[DoorRow]) -> list[dict[str, Any]]:
+def _door_fields(site: Site, session: Session, door_rows: list[DoorRow]) -> list[dict[str, Any]]:
     pipelines = recipes.list_pipelines(session)
     return [
         {
@@ -154,5 +162,5 @@ def _described(site: Site, session: Session, found: list[DoorRow]) -> list[dict[
             "risk_per_hour": budget.risk_per_hour(row, site.settings),
             "risk_extrapolated": budget.is_risk_extrapolated(row, site.settings, pipelines),
         }
-        for row in found
+        for row in door_rows
     ]

@@ -1,4 +1,4 @@
-"""ETag and If-Match, so that a change made from a stale copy undoes nobody else's."""
+"""ETag and If-Match, so that an edit of a stale copy cannot overwrite a newer change."""
 
 import hashlib
 from typing import Annotated, ClassVar, Self
@@ -14,9 +14,9 @@ IfMatch = Annotated[
 
 
 class Tagged(BaseModel):
-    untagged: ClassVar[frozenset[str]] = frozenset()  # fields that change without anybody's edit
+    untagged: ClassVar[frozenset[str]] = frozenset()  # fields that change without an edit
 
-    @computed_field(description="For `If-Match`.")  # type: ignore[prop-decorator]
+    @computed_field(description="Send this value in the `If-Match` header.")  # type: ignore[prop-decorator]
     @property
     def etag(self) -> str:
         content = self.model_dump_json(exclude={"etag", *self.untagged})
@@ -27,9 +27,9 @@ class Tagged(BaseModel):
         return self
 
     def must_match(self, if_match: str) -> None:
-        """A weak tag counts too, since a proxy that compresses makes every tag weak."""
-        given = {tag.strip().removeprefix("W/") for tag in if_match.split(",")}
-        if not given & {"*", self.etag}:
+        """Weak tags are accepted too, because a compressing proxy makes every tag weak."""
+        tags = {tag.strip().removeprefix("W/") for tag in if_match.split(",")}
+        if not tags & {"*", self.etag}:
             raise StaleCopy
 
 

@@ -30,7 +30,9 @@ class EventFilter(Strict):
 
 
 class EventQuery(EventFilter):
-    cursor: int | None = Field(default=None, ge=1, le=2**53, description="A `next_cursor`.")
+    cursor: int | None = Field(
+        default=None, ge=1, le=2**53, description="The previous page's `next_cursor`."
+    )
     limit: int = Field(default=50, ge=1, le=1000)
 
 
@@ -43,9 +45,9 @@ class Events(BaseModel):
 def list_events(site: CurrentSite, query: Annotated[EventQuery, Query()]) -> Events:
     filters = query.model_dump(exclude={"cursor", "limit"})
     with site.snapshot() as session:
-        found = audit.list_events(session, before=query.cursor, limit=query.limit + 1, **filters)
-    cursor = str(found[-2].seq) if len(found) > query.limit else None
-    return Events(items=found[: query.limit], next_cursor=cursor)
+        events = audit.list_events(session, before=query.cursor, limit=query.limit + 1, **filters)
+    cursor = str(events[-2].seq) if len(events) > query.limit else None
+    return Events(items=events[: query.limit], next_cursor=cursor)
 
 
 @router.get(
@@ -62,7 +64,7 @@ def export_events(site: CurrentSite, query: Annotated[EventFilter, Query()]) -> 
 @router.get("/audit", openapi_extra=AUDITORS)
 def verify_audit(
     site: CurrentSite,
-    head: Annotated[Text | None, Query(description="The `head` of an earlier answer.")] = None,
+    head: Annotated[Text | None, Query(description="The `head` of an earlier response.")] = None,
 ) -> LogVerification:
-    """Check the whole chain."""
+    """Verify the hash chain of the whole event log."""
     return verify_log(site, head)

@@ -19,13 +19,13 @@ Ids = Annotated[list[UUID], Field(max_length=1000)]
 
 
 class Strict(BaseModel):
-    """A misspelt field is an error rather than a silent default."""
+    """An unknown or misspelt field is an error. It is not ignored."""
 
     model_config = ConfigDict(extra="forbid")
 
 
 class Change(Strict):
-    """A field that is left out stays as it is. So does a null, unless the field can be cleared."""
+    """Omitted fields are not changed. Null is ignored too, unless the field can be cleared."""
 
     clearable: ClassVar[tuple[str, ...]] = ()
 
@@ -46,7 +46,9 @@ class Named(FromRow):
 class Photos(Strict):
     palm: list[UploadFile] = Field(default=[], description="Photos of an open hand.")
     periocular: list[UploadFile] = Field(default=[], description="Photos of a face, masked or not.")
-    cropped: bool = Field(default=False, description="The files are ready-cut regions.")
+    cropped: bool = Field(
+        default=False, description="The photos are already cropped to the region."
+    )
 
     def photos(self, *, at_least_one: bool = True) -> list[Photo]:
         files = [(Modality.PALM, file) for file in self.palm]
@@ -59,7 +61,7 @@ class Photos(Strict):
 
 
 class NewIds:
-    """Ids for what a request creates. A repeat with the same Idempotency-Key gets the same ones."""
+    """Ids for the rows that a request creates. The same Idempotency-Key gives the same ids."""
 
     def __init__(self, caller: Caller, key: str | None) -> None:
         self._seed = uuid5(caller.key_id, key) if key and caller.key_id else uuid4()
@@ -71,7 +73,8 @@ class NewIds:
 async def _new_ids(
     caller: CurrentCaller,
     idempotency_key: Annotated[
-        str | None, Header(max_length=200, description="Any unique text. Makes a retry safe.")
+        str | None,
+        Header(max_length=200, description="Any unique text. It makes the request safe to retry."),
     ] = None,
 ) -> NewIds:
     return NewIds(caller, idempotency_key)

@@ -21,7 +21,10 @@ router = guarded_router("doors", "/v1/groups")
 
 Week = Annotated[
     list[Hours] | None,
-    Field(max_length=50, description="In the site's time zone. Null: always. Empty: never."),
+    Field(
+        max_length=50,
+        description="In the site's time zone. Null means always. An empty list means never.",
+    ),
 ]
 
 
@@ -71,9 +74,8 @@ def change_group(
 ) -> Group:
     with site.transaction(caller) as transaction:
         if if_match is not None:
-            Group.model_validate(rows.get(transaction.session, GroupRow, group_id)).must_match(
-                if_match
-            )
+            current = rows.get(transaction.session, GroupRow, group_id)
+            Group.model_validate(current).must_match(if_match)
         row = access.update_group(transaction, group_id, **body.changes())
         return Group.model_validate(rows.reload(transaction.session, row))
 

@@ -1,4 +1,4 @@
-"""What every request must pass before its body is read: a key, its role, and a limit on size."""
+"""Checks that run before a request body is read: the key, its role, and the size limit."""
 
 import hmac
 from asyncio import to_thread
@@ -19,7 +19,7 @@ from app.services.site import Site
 from app.stopwatch import stage
 
 COOKIE, CSRF_HEADER = "lintel_session", "x-csrf-token"
-ROLES = "x-roles"  # in the OpenAPI document; a route without it is for admins alone
+ROLES = "x-roles"  # an OpenAPI extension; only admins may call a route without it
 
 bearer = HTTPBearer(auto_error=False)
 
@@ -39,25 +39,26 @@ CurrentCaller = Annotated[Caller, Depends(caller_of)]
 
 
 def also_for(*roles: Role) -> dict[str, Any]:
-    """A route's `openapi_extra`. What the document says is what the guard enforces."""
+    """Build an `openapi_extra` that allows admins and `roles`. The guard enforces this list."""
     return {ROLES: [Role.ADMIN, *roles]}
 
 
 class LimitedRoute(APIRoute):
-    """FastAPI reads a body before it runs dependencies, which is too late for these checks."""
+    """Runs the checks first. As dependencies, they would run after FastAPI reads the body."""
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
 
-        async def checked(request: Request) -> Response:
+        async def checked_handler(request: Request) -> Response:
             await self.admit(request)
-            async with limited(request, may_upload=hasattr(request.state, "caller")) as counted:
-                return await handle(counted)
+            has_caller = hasattr(request.state, "caller")
+            async with limited(request, may_upload=has_caller) as limited_request:
+                return await handle(limited_request)
 
-        return checked
+        return checked_handler
 
     async def admit(self, request: Request) -> None:
-        """Anybody."""
+        """Allow every caller."""
 
 
 class GuardedRoute(LimitedRoute):
@@ -73,14 +74,14 @@ class GuardedRoute(LimitedRoute):
 
 
 async def authenticated(request: Request) -> Caller:
-    """By its key, or else by the console's cookie."""
+    """Identify the caller by the API key or, if there is none, by the console's cookie."""
     site, cookie = await site_of(request), request.cookies.get(COOKIE)
     if "authorization" in request.headers or not cookie:
         token = await bearer(request)
         return await to_thread(auth.authenticate, site, token.credentials if token else None)
-    proof = request.headers.get(CSRF_HEADER, "").encode()
+    csrf_token = request.headers.get(CSRF_HEADER, "").encode()
     if request.method != "GET" and not hmac.compare_digest(
-        proof, sessions.csrf_token(cookie).encode()
+        csrf_token, sessions.csrf_token(cookie).encode()
     ):
         raise Forbidden("bad_csrf_token", "The page is out of date. Load it again.")
     return await to_thread(auth.authenticate, site, cookie, is_session=True)

@@ -30,5 +30,5 @@ async def health() -> Health:
 
 @router.get("/readyz", responses=documented(503))
 def readiness(site: CurrentSite) -> Readiness:
-    """The database would take a decision's event, and the models are warm."""
+    """The database can record a decision's event, and the models are warmed up."""
     return Readiness(device=str(site.models.runtime.device), pipelines=check_ready(site))

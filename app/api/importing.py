@@ -1,4 +1,4 @@
-"""Importing from a browser or a program: first a plan, then one call a person."""
+"""Importing from a browser or a program: first get a plan, then send one request per person."""
 
 from typing import Annotated, Literal
 
@@ -22,21 +22,24 @@ ENROLLERS = also_for(Role.ENROLLER)
 
 class PlanForm(Strict):
     table: UploadFile | None = Field(default=None, description="A CSV file.")
-    listing: UploadFile | None = Field(default=None, description="Or `person/photo`, one a line.")
+    listing: UploadFile | None = Field(
+        default=None, description="Instead of a table: one `person/photo` path per line."
+    )
     consent: Text | None = None
     modality: Modality | None = None
     encoding: Text = "utf-8"
     dates: Literal["dmy", "mdy"] | None = None
     columns: Json[dict[str, str]] | None = Field(
         default=None,
-        description='Meanings of headings: `{"Left": "valid_until", "Born": "ignore"}`.',
+        description='What each heading means: `{"Left": "valid_until", "Born": "ignore"}`.',
     )
 
 
 class PersonForm(Strict):
     entry: Json[ImportEntry] = Field(description="One of the plan's entries.")
     photos: list[UploadFile] = Field(
-        default=[], description="Its photos in order; an empty file for one that is missing."
+        default=[],
+        description="The entry's photos, in order. Send an empty file for a missing photo.",
     )
     cropped: bool = False
     dry_run: bool = False
@@ -53,9 +56,8 @@ def plan_import(site: CurrentSite, form: Annotated[PlanForm, File()]) -> ImportP
     if form.table:
         return plans.from_table(form.table.file.read(), choices)
     if form.listing:
-        return plans.from_folder(
-            form.listing.file.read().decode(errors="replace").split("\n"), choices
-        )
+        listing = form.listing.file.read().decode(errors="replace")
+        return plans.from_folder(listing.split("\n"), choices)
     raise InvalidRequest("invalid_request", "Attach a `table` or a `listing`.")
 
 
@@ -63,7 +65,7 @@ def plan_import(site: CurrentSite, form: Annotated[PlanForm, File()]) -> ImportP
 def import_person(
     site: CurrentSite, caller: CurrentCaller, form: Annotated[PersonForm, File()]
 ) -> ImportResult:
-    """Add the person and each usable photo. Doing it again changes nothing."""
+    """Add the person and each usable photo. Repeating the request changes nothing."""
     if len(form.photos) != len(form.entry.photos):
         raise InvalidRequest("invalid_request", "Attach one file for each of the entry's photos.")
     files = iter(form.photos)

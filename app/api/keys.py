@@ -1,4 +1,4 @@
-"""API keys. A door's key is made with its door."""
+"""API keys. A door's key is created together with the door."""
 
 from datetime import datetime, timedelta
 from typing import Literal, Self
@@ -26,7 +26,7 @@ class NewKey(Strict):
 
 class Rotation(Strict):
     overlap_s: int = Field(
-        default=0, ge=0, le=30 * 86400, description="The old key's last seconds."
+        default=0, ge=0, le=30 * 86400, description="How many more seconds the old key stays valid."
     )
 
 
@@ -39,7 +39,7 @@ class Key(Named):
 
 
 class ShownKey(Key):
-    key: str = Field(description="Shown only now.")
+    key: str = Field(description="Shown only once, in this response.")
 
     @classmethod
     def of(cls, row: KeyRow, key: str) -> Self:
@@ -53,10 +53,10 @@ class Keys(BaseModel):
 @router.post("", status_code=201)
 def create_key(site: CurrentSite, caller: CurrentCaller, body: NewKey) -> ShownKey:
     with site.transaction(caller) as transaction:
-        made = auth.create_key(
+        row, key = auth.create_key(
             transaction, role=Role(body.role), name=body.name, expires_at=body.expires_at
         )
-        return ShownKey.of(*made)
+        return ShownKey.of(row, key)
 
 
 @router.get("", openapi_extra=also_for(Role.AUDITOR))
@@ -69,7 +69,7 @@ def list_keys(site: CurrentSite) -> Keys:
 def rotate_key(
     site: CurrentSite, caller: CurrentCaller, key_id: UUID, body: Rotation | None = None
 ) -> ShownKey:
-    """Make a key of the same role, door and lifetime, and end this one."""
+    """Replace this key with a new key that has the same role, door and lifetime."""
     overlap = timedelta(seconds=body.overlap_s if body else 0)
     with site.transaction(caller) as transaction:
         return ShownKey.of(*auth.rotate_key(transaction, key_id, overlap))

@@ -1,4 +1,4 @@
-"""Putting the routes together."""
+"""Building the FastAPI application from the route modules."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -29,7 +29,8 @@ from app.services.operations.jobs import background_jobs
 from app.services.site import Site
 
 MODULES = (recognition, health, people, samples, importing, doors, groups, keys, events, webhooks)
-SPARE_THREADS = 32  # beyond those that photos can occupy, so that a full queue is answered at once
+# Threads that photos cannot occupy, so that a request is refused quickly when the queue is full.
+SPARE_THREADS = 32
 
 
 class Api(FastAPI):
@@ -54,7 +55,7 @@ def create_api(site: Site) -> FastAPI:
         version=version("lintel-biometrics"),
         generate_unique_id_function=lambda route: route.name,
         lifespan=lifespan,
-        # The stock viewers load their scripts from a third party, so the console has its own.
+        # FastAPI's API viewers load third-party scripts, so the console serves its own viewer.
         docs_url=None,
         redoc_url=None,
     )

@@ -1,4 +1,4 @@
-"""Request ids, a line in the log for each request, and Prometheus's metrics."""
+"""Request ids, one log line per request, and Prometheus metrics."""
 
 import logging
 import re
@@ -28,7 +28,7 @@ router = guarded_router("health", prefix="")
 
 REQUEST_ID: ContextVar[str | None] = ContextVar("request_id", default=None)
 SECONDS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5)
-UNLOGGED = ("/healthz", "/readyz", "/metrics")  # while they succeed
+UNLOGGED = ("/healthz", "/readyz", "/metrics")  # logged only when they fail
 HEADERS = [(b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff")]
 
 
@@ -37,21 +37,27 @@ class Metrics:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
 
-        def seconds(name: str, meaning: str, *labels: str) -> Histogram:
-            return Histogram(name, meaning, labels, "lintel", registry=registry, buckets=SECONDS)
+        def seconds(name: str, description: str, *labels: str) -> Histogram:
+            return Histogram(
+                name, description, labels, "lintel", registry=registry, buckets=SECONDS
+            )
 
-        def counter(name: str, meaning: str, *labels: str) -> Counter:
-            return Counter(name, meaning, labels, "lintel", registry=registry)
+        def counter(name: str, description: str, *labels: str) -> Counter:
+            return Counter(name, description, labels, "lintel", registry=registry)
 
-        self.requests = seconds("request_seconds", "Whole requests", "route", "status")
-        self.stages = seconds("stage_seconds", "Their stages", "stage")
-        self.decisions = counter("decisions", "With a door's reason", "decision", "reason")
-        self.refusals = counter("refusals", "Errors, unusable photos among them", "code")
-        self.queue = Gauge("queue_depth", "Waiting work", ["queue"], "lintel", registry=registry)
+        self.requests = seconds("request_seconds", "Duration of a request", "route", "status")
+        self.stages = seconds("stage_seconds", "Duration of each stage of a request", "stage")
+        self.decisions = counter(
+            "decisions", "Decisions, with the access reason at a door", "decision", "reason"
+        )
+        self.refusals = counter("refusals", "Errors, including unusable photos", "code")
+        self.queue = Gauge(
+            "queue_depth", "Items waiting in a queue", ["queue"], "lintel", registry=registry
+        )
 
 
 class Observed:
-    """The log has a route's pattern and never its query, which could hold somebody's name."""
+    """Logs and times requests. It logs the route pattern, not the query, which may hold a name."""
 
     def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
         self._app, self._metrics = app, metrics
@@ -59,29 +65,32 @@ class Observed:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        given = dict(scope["headers"]).get(b"x-request-id", b"")
-        request_id = given if re.fullmatch(rb"[\w-]{8,64}", given) else uuid4().hex.encode()
+        given_id = dict(scope["headers"]).get(b"x-request-id", b"")
+        request_id = given_id if re.fullmatch(rb"[\w-]{8,64}", given_id) else uuid4().hex.encode()
         REQUEST_ID.set(request_id.decode())
         stages: dict[str, float] = {}
         STAGES.set(stages)
         started, status = time.perf_counter(), 500
 
-        async def sending(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             nonlocal status
             if message["type"] == "http.response.start":
                 status, headers = message["status"], list(message["headers"])
                 present = dict(headers)
                 extra = [(b"x-request-id", request_id), *HEADERS]
-                message["headers"] = headers + [one for one in extra if one[0] not in present]
+                missing = [(name, value) for name, value in extra if name not in present]
+                message["headers"] = headers + missing
             await send(message)
 
         try:
-            await self._app(scope, receive, sending)
+            await self._app(scope, receive, send_with_headers)
         finally:
-            self._note(scope, status, time.perf_counter() - started, stages)
+            self._record_request(scope, status, time.perf_counter() - started, stages)
         return None
 
-    def _note(self, scope: Scope, status: int, seconds: float, stages: dict[str, float]) -> None:
+    def _record_request(
+        self, scope: Scope, status: int, seconds: float, stages: dict[str, float]
+    ) -> None:
         metrics, state = self._metrics, scope.get("state", {})
         route = getattr(scope.get("route"), "path", "other")
         metrics.requests.labels(route, status).observe(seconds)
@@ -93,9 +102,9 @@ class Observed:
             metrics.decisions.labels(*decided).inc()
         if status >= 400 or route not in UNLOGGED:
             milliseconds = {name: round(1000 * spent, 2) for name, spent in stages.items()}
-            facts = {"method": scope["method"], "route": route, "status": status, "code": problem}
+            fields = {"method": scope["method"], "route": route, "status": status, "code": problem}
             log.info(
-                "request", extra={**facts, "ms": round(1000 * seconds, 2), "stages": milliseconds}
+                "request", extra={**fields, "ms": round(1000 * seconds, 2), "stages": milliseconds}
             )
 
 
@@ -106,7 +115,7 @@ class Observed:
     openapi_extra=also_for(Role.AUDITOR),
 )
 def get_metrics(request: Request, site: CurrentSite) -> Response:
-    """This process's, for Prometheus."""
+    """The metrics of this process, in Prometheus format."""
     metrics: Metrics = request.app.state.metrics
     metrics.queue.labels("photos").set(site.models.queue.waiting)
     with site.snapshot() as session:

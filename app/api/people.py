@@ -43,7 +43,10 @@ class NewPerson(Strict):
     consent: NewConsent
     badges: Badges = Field(default=[])
     groups: Ids = Field(default=[])
-    visitor: bool = Field(default=False, description="Erased by themselves, some days later.")
+    visitor: bool = Field(
+        default=False,
+        description="A visitor is erased automatically after `visitor_retention_days`.",
+    )
     valid_from: Moment | None = None
     valid_until: Moment | None = None
 
@@ -54,7 +57,9 @@ class PersonChange(Change):
     external_id: Text | None = None
     name: Text | None = None
     active: bool | None = Field(default=None, description="False suspends the person.")
-    badges: Badges | None = Field(default=None, description="Any that are left out are revoked.")
+    badges: Badges | None = Field(
+        default=None, description="Badges that are not in this list are revoked."
+    )
     groups: Ids | None = Field(default=None, description="Replaces all of their groups.")
     visitor: bool | None = None
     valid_from: Moment | None = None
@@ -63,8 +68,10 @@ class PersonChange(Change):
 
 class PeopleQuery(Strict):
     search: TextOrNothing = Field(default="", description="Part of a name or an external_id.")
-    external_id: Text | None = Field(default=None, description="Exactly this one.")
-    cursor: str | None = Field(default=None, description="The last page's `next_cursor`.")
+    external_id: Text | None = Field(
+        default=None, description="Only the person with exactly this id."
+    )
+    cursor: str | None = Field(default=None, description="The previous page's `next_cursor`.")
     limit: int = Field(default=50, ge=1, le=500)
 
 
@@ -98,8 +105,9 @@ class Person(PersonSummary, Tagged):
             recorded_at=row.consent_at,
             withdrawn_at=row.consent_withdrawn_at,
         )
-        plain = {name: getattr(row, name) for name in cls.model_fields if name != "consent"}
-        return cls(**plain | {"consent": consent, "badges": [badge.code for badge in row.badges]})
+        row_fields = {name: getattr(row, name) for name in cls.model_fields if name != "consent"}
+        badges = [badge.code for badge in row.badges]
+        return cls(**row_fields | {"consent": consent, "badges": badges})
 
 
 class People(BaseModel):
@@ -127,7 +135,7 @@ def create_person(
 
 @router.get("/people", openapi_extra=READERS)
 def list_people(site: CurrentSite, query: Annotated[PeopleQuery, Query()]) -> People:
-    after = _after(query.cursor) if query.cursor else None
+    after = _decode_cursor(query.cursor) if query.cursor else None
     with site.snapshot() as session:
         filters = query.model_dump(exclude={"cursor", "limit"})
         found = people_store.page(session, after=after, limit=query.limit + 1, **filters)
@@ -151,7 +159,7 @@ def change_person(
     response: Response,
     if_match: IfMatch = None,
 ) -> Person:
-    """Only an admin lifts a suspension, or turns somebody into a visitor."""
+    """Only an admin can end a suspension or make somebody a visitor."""
     with site.transaction(caller, lock_gallery=body.external_id is not None) as transaction:
         _check_unchanged(transaction, person_id, if_match)
         row = people.update_person(transaction, person_id, **body.changes())
@@ -197,12 +205,14 @@ def withdraw_consent(site: CurrentSite, caller: CurrentCaller, person_id: UUID) 
 
 @router.get("/people/{person_id}/export", responses=documented(404))
 def export_person(site: CurrentSite, caller: CurrentCaller, person_id: UUID) -> Export:
-    """Everything that is held about the person."""
+    """Export all data that is stored about the person."""
     with site.snapshot() as session:
         row, vault = rows.get(session, PersonRow, person_id), site.secrets(session).vault
+        person = Person.of(row)
+        jpegs = {sample.id: jpeg_of(vault, sample) for sample in row.samples}
         export = Export(
-            person=Person.of(row),
-            images={one.id: b64encode(jpeg_of(vault, one)).decode() for one in row.samples},
+            person=person,
+            images={sample_id: b64encode(jpeg).decode() for sample_id, jpeg in jpegs.items()},
             events=audit.list_events(session, person_id=person_id, limit=None),
         )
     with site.transaction(caller) as transaction:
@@ -215,8 +225,10 @@ def _check_unchanged(transaction: Transaction, person_id: UUID, if_match: str | 
         Person.of(rows.get(transaction.session, PersonRow, person_id)).must_match(if_match)
 
 
-def _after(cursor: str) -> str:
+def _decode_cursor(cursor: str) -> str:
     try:
         return TypeAdapter(Text).validate_python(urlsafe_b64decode(cursor))
     except ValueError as error:
-        raise InvalidRequest("invalid_request", "cursor: use a `next_cursor` as given.") from error
+        raise InvalidRequest(
+            "invalid_request", "cursor: not valid. Send a `next_cursor` value without changing it."
+        ) from error

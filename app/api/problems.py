@@ -1,4 +1,4 @@
-"""Every error leaves as an RFC 9457 problem document."""
+"""Every error is returned as an RFC 9457 problem document."""
 
 import logging
 from collections.abc import Mapping
@@ -22,13 +22,16 @@ EXAMPLES = {
     400: ("bad_request", "The body cannot be read."),
     401: ("invalid_key", "The key is missing, wrong, expired or revoked."),
     403: ("forbidden", "The key's role, or its door's mode, does not allow this."),
-    404: ("person_not_found", "Something that the request names does not exist."),
+    404: ("person_not_found", "The request refers to something that does not exist."),
     409: ("external_id_taken", "The request conflicts with what is stored."),
-    412: ("precondition_failed", "It has changed since the `If-Match` tag was given."),
-    413: ("request_too_large", "The request is past a limit on size."),
+    412: ("precondition_failed", "The resource has changed since you got the `If-Match` tag."),
+    413: ("request_too_large", "The request exceeds a size limit."),
     422: ("invalid_request", "A field is wrong, or a photo cannot be used."),
-    429: ("too_many_attempts", "Too many attempts have failed. Heed Retry-After."),
-    503: ("overloaded", "The server is busy, or its database is away. Heed Retry-After."),
+    429: ("too_many_attempts", "Too many attempts have failed. Wait for Retry-After seconds."),
+    503: (
+        "overloaded",
+        "The server is busy or its database is down. Wait for Retry-After seconds.",
+    ),
 }
 
 
@@ -37,8 +40,8 @@ class Problem(BaseModel):
 
     title: str
     status: int
-    code: str = Field(description="Stable, for programs.")
-    detail: str = Field(description="What to do, for people.")
+    code: str = Field(description="A stable error code, for programs to check.")
+    detail: str = Field(description="A message for people that says what to do.")
 
 
 def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
@@ -47,14 +50,14 @@ def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
         status: {
             "description": EXAMPLES[status][1],
             "content": {
-                MEDIA_TYPE: {"schema": schema, "example": _body(status, *EXAMPLES[status])}
+                MEDIA_TYPE: {"schema": schema, "example": _problem_body(status, *EXAMPLES[status])}
             },
         }
         for status in statuses
     }
 
 
-def _body(status: int, code: str, detail: str, **extras: Any) -> dict[str, Any]:
+def _problem_body(status: int, code: str, detail: str, **extras: Any) -> dict[str, Any]:
     printable = detail.encode(errors="replace").decode()
     title = HTTPStatus(status).phrase
     return Problem(title=title, status=status, code=code, detail=printable, **extras).model_dump()
@@ -71,18 +74,20 @@ def _respond(
     request.state.problem = code
     if (caller := getattr(request.state, "caller", None)) and caller.door:
         extras["access"] = "denied"
-    return JSONResponse(_body(status, code, detail, **extras), status, headers, MEDIA_TYPE)
+    return JSONResponse(_problem_body(status, code, detail, **extras), status, headers, MEDIA_TYPE)
 
 
 def add_handlers(api: FastAPI) -> None:
     @api.exception_handler(LintelError)
-    async def ours(request: Request, error: LintelError) -> JSONResponse:
+    async def handle_lintel_error(request: Request, error: LintelError) -> JSONResponse:
         headers = {"Retry-After": str(error.retry_after_s)} if error.retry_after_s else {}
         headers |= {"WWW-Authenticate": "Bearer"} if error.status == 401 else {}
         return _respond(request, error.status, error.code, error.detail, headers, **error.extras)
 
     @api.exception_handler(RequestValidationError)
-    async def invalid(request: Request, error: RequestValidationError) -> JSONResponse:
+    async def handle_validation_error(
+        request: Request, error: RequestValidationError
+    ) -> JSONResponse:
         faults = [
             f"{'.'.join(map(str, fault['loc'][1:] or fault['loc']))}: {fault['msg']}"
             for fault in error.errors()[:FAULTS_SHOWN]
@@ -90,21 +95,21 @@ def add_handlers(api: FastAPI) -> None:
         return _respond(request, 422, "invalid_request", "; ".join(faults))
 
     @api.exception_handler(HTTPException)
-    async def framework(request: Request, error: HTTPException) -> JSONResponse:
+    async def handle_http_error(request: Request, error: HTTPException) -> JSONResponse:
         code = HTTPStatus(error.status_code).name.lower()
         if isinstance(error.__cause__, LintelError):  # raised while FastAPI was reading the body
-            return await ours(request, error.__cause__)
+            return await handle_lintel_error(request, error.__cause__)
         return _respond(request, error.status_code, code, error.detail, error.headers)
 
-    async def database(request: Request, error: Exception) -> JSONResponse:
+    async def handle_database_error(request: Request, error: Exception) -> JSONResponse:
         log.error("The database did not answer: %s", str(error).partition("\n")[0])
         detail = "The database is busy or down. Try again."
         return _respond(request, 503, "database_unavailable", detail, {"Retry-After": "2"})
 
     for fault in FAULTS:
-        api.add_exception_handler(fault, database)
+        api.add_exception_handler(fault, handle_database_error)
 
     @api.exception_handler(Exception)
-    async def unexpected(request: Request, _: Exception) -> JSONResponse:
-        detail = "Lintel failed. The server's log has the cause."
+    async def handle_unexpected_error(request: Request, _: Exception) -> JSONResponse:
+        detail = "Lintel had an internal error. See the server's log for the cause."
         return _respond(request, 500, "internal_error", detail)

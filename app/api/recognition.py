@@ -33,8 +33,10 @@ DECIDING: dict[str, Any] = {
 
 
 class IdentifyForm(Photos):
-    top_k: int = Field(default=5, ge=1, le=50, description="How many candidates to list, at most.")
-    matcher: Matcher = Field(default=Matcher.COSINE, description="Orders the candidates.")
+    top_k: int = Field(default=5, ge=1, le=50, description="The maximum number of candidates.")
+    matcher: Matcher = Field(
+        default=Matcher.COSINE, description="The matcher that ranks the candidates."
+    )
     explain: bool = Field(default=False, description="Add `regions` and `risk_level`.")
 
 
@@ -47,11 +49,17 @@ class VerifyForm(Photos):
 class Candidate(BaseModel):
     person: PersonSummary
     score: float = Field(
-        description="The matcher's; higher is more alike. Never open a door on it."
+        description="The matcher's score. Higher is more similar. Never use it to open a door."
     )
-    similarity: float = Field(description="The method's, at most 1, whatever the matcher.")
-    risk: float = Field(description="How often a stranger would look this much like somebody.")
-    extrapolated: bool = Field(description="That risk is smaller than the data could show.")
+    similarity: float = Field(
+        description="The method's similarity, at most 1. It does not depend on the matcher."
+    )
+    risk: float = Field(
+        description="How often a stranger would be this similar to an enrolled person."
+    )
+    extrapolated: bool = Field(
+        description="The risk is too small to measure with the available data."
+    )
 
 
 class Advice(BaseModel):
@@ -62,90 +70,103 @@ class Advice(BaseModel):
 class Found(BaseModel):
     modality: Modality
     outline: list[tuple[float, float]] = Field(
-        description="The region's corners, as shares of the photo's width and height."
+        description="The region's corners, as fractions of the photo's width and height."
     )
 
     @classmethod
-    def of(cls, sighting: LocatedPhoto) -> Self:
-        outline = sighting.region.outline
-        corners = [(0, 0), (1, 0), (1, 1), (0, 1)] if outline is None else outline / sighting.size
-        return cls(modality=sighting.modality, outline=[(x, y) for x, y in corners])
+    def of(cls, photo: LocatedPhoto) -> Self:
+        outline = photo.region.outline
+        corners = [(0, 0), (1, 0), (1, 1), (0, 1)] if outline is None else outline / photo.size
+        return cls(modality=photo.modality, outline=[(x, y) for x, y in corners])
 
 
 class Checked(BaseModel):
     regions: list[Found] = Field(description="Empty unless all of the photos are usable.")
-    advice: Advice | None = Field(description="Why one is not.")
+    advice: Advice | None = Field(description="Why a photo is not usable.")
 
 
 class Verification(BaseModel):
     decision: Decision
     person: PersonSummary | None = Field(description="Null unless the decision is `match`.")
     liveness: Literal["not_checked"]
-    advice: Advice | None = Field(description="What may have kept a usable photo from matching.")
+    advice: Advice | None = Field(description="A possible reason why a usable photo did not match.")
     access: Literal["granted", "denied"] | None = Field(
-        default=None, description="Only for a door's key. A lock opens on this alone."
+        default=None, description="Only for a door's key. Use only this field to open a lock."
     )
     access_reason: AccessReason | None = None
 
 
 class Identification(Verification):
-    candidates: list[Candidate] = Field(description="Best first, whatever the decision.")
+    candidates: list[Candidate] = Field(
+        description="Best first. They are listed for every decision."
+    )
     regions: list[Found] | None = None
-    risk_level: float | None = Field(default=None, description="The most that a match may have.")
+    risk_level: float | None = Field(
+        default=None, description="The highest risk that is accepted as a match."
+    )
 
 
 @router.post("/identify", **DECIDING)
 async def identify(request: Request, form: Annotated[IdentifyForm, File()]) -> Identification:
-    """Who, of everybody enrolled, is this?"""
+    """Identify the person in the photos among all enrolled people."""
     photos = form.photos(at_least_one=False)
-    outcome = await recognised(request, RecognitionRequest(photos, None, form.matcher, form.top_k))
-    fields = fields_of(outcome)
-    fields["candidates"] = [{**vars(one), "person": person} for person, one in outcome.candidates]
-    if form.explain and not outcome.reason:
-        fields.update(regions=list(map(Found.of, outcome.photos)), risk_level=outcome.risk_level)
+    result = await recognised(request, RecognitionRequest(photos, None, form.matcher, form.top_k))
+    fields = fields_of(result)
+    fields["candidates"] = [
+        {**vars(candidate), "person": person} for person, candidate in result.candidates
+    ]
+    if form.explain and not result.reason:
+        fields.update(regions=list(map(Found.of, result.photos)), risk_level=result.risk_level)
     return Identification.model_validate(fields)
 
 
 @router.post("/verify", **DECIDING)
 async def verify(request: Request, form: Annotated[VerifyForm, File()]) -> Verification:
-    """Is this the person whom `person_id`, `external_id` or `badge` names?"""
+    """Verify that the photos show the person given by `person_id`, `external_id` or `badge`."""
     claim = Claim(form.person_id, form.external_id, form.badge)
     if sum(value is not None for value in vars(claim).values()) != 1:
         raise InvalidRequest(
             "invalid_request", "Give exactly one of person_id, external_id and badge."
         )
-    outcome = await recognised(request, RecognitionRequest(form.photos(at_least_one=False), claim))
-    return Verification.model_validate(fields_of(outcome))
+    photos = form.photos(at_least_one=False)
+    result = await recognised(request, RecognitionRequest(photos, claim))
+    return Verification.model_validate(fields_of(result))
 
 
 @router.post("/check", openapi_extra=also_for(Role.ENROLLER))
 def check_photos(site: CurrentSite, form: Annotated[Photos, File()]) -> Checked:
-    """Are these photos usable? Nothing is compared or stored."""
+    """Check whether the photos are usable. Nothing is compared or stored."""
     try:
-        regions = list(map(Found.of, gallery.check_photos(site, form.photos())))
+        located_photos = gallery.check_photos(site, form.photos())
+        regions = [Found.of(photo) for photo in located_photos]
     except UnusablePhoto as refusal:
         return Checked(regions=[], advice=Advice(code=refusal.code, detail=refusal.detail))
     return Checked(regions=regions, advice=None)
 
 
-async def recognised(request: Request, attempt: RecognitionRequest) -> RecognitionResult:
-    """One trip to a thread. For a plain function FastAPI would make two, each dearer."""
+async def recognised(
+    request: Request, recognition_request: RecognitionRequest
+) -> RecognitionResult:
+    """Run recognition with one switch to a thread.
+
+    For a synchronous route, FastAPI would switch twice, and each of its switches is slower.
+    """
     site, caller = request.app.state.site, request.state.caller
-    outcome = await to_thread(recognise, site, caller, attempt)
-    request.state.decided = outcome.decision, outcome.reason or ""
-    return outcome
+    result = await to_thread(recognise, site, caller, recognition_request)
+    request.state.decided = result.decision, result.reason or ""
+    return result
 
 
-def fields_of(outcome: RecognitionResult) -> dict[str, Any]:
-    doubts = (one.region.warning for one in outcome.photos if one.region.warning)
-    doubt = None if outcome.person else next(doubts, None)
+def fields_of(result: RecognitionResult) -> dict[str, Any]:
+    warnings = (photo.region.warning for photo in result.photos if photo.region.warning)
+    warning = None if result.person else next(warnings, None)
     fields: dict[str, Any] = {
-        "decision": outcome.decision,
-        "person": outcome.person,
+        "decision": result.decision,
+        "person": result.person,
         "liveness": "not_checked",
-        "advice": Advice(code=doubt, detail=ADVICE[doubt]) if doubt else None,
+        "advice": Advice(code=warning, detail=ADVICE[warning]) if warning else None,
     }
-    if outcome.reason:
-        granted = outcome.reason is AccessReason.ALLOWED
-        fields.update(access="granted" if granted else "denied", access_reason=outcome.reason)
+    if result.reason:
+        granted = result.reason is AccessReason.ALLOWED
+        fields.update(access="granted" if granted else "denied", access_reason=result.reason)
     return fields

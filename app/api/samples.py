@@ -22,9 +22,9 @@ ENROLLERS = also_for(Role.ENROLLER)
 
 
 class NewSamples(Photos):
-    hand: Hand | None = Field(default=None, description="Whose palms these are.")
+    hand: Hand | None = Field(default=None, description="Which hand the palm photos show.")
     override: bool = Field(
-        default=False, description="Accept a duplicate or inconsistent sample. For admins."
+        default=False, description="Accept a duplicate or inconsistent sample. Only for admins."
     )
 
 
@@ -49,15 +49,17 @@ def add_samples(
 ) -> Samples:
     """Enrol all of the photos, or none of them."""
     photos = form.photos()
-    # Other photos are another request, even under a key that was used before.
-    contents = [hashlib.sha256(photo.data).hexdigest() for photo in photos]
-    new = [ids.of(person_id, contents, number) for number in range(len(photos))]
+    # Different photos get different ids, even if the Idempotency-Key was used before.
+    digests = [hashlib.sha256(photo.data).hexdigest() for photo in photos]
+    sample_ids = [ids.of(person_id, digests, number) for number in range(len(photos))]
     try:
         added = gallery.enrol(
-            site, caller, person_id, photos, new, hand=form.hand, override=form.override
+            site, caller, person_id, photos, sample_ids, hand=form.hand, override=form.override
         )
     except (DuplicateBiometric, InconsistentSample) as conflict:  # only this call has `override`
-        conflict.detail += " If it is right, an admin can send it again with `override=true`."
+        conflict.detail += (
+            " If the photo is correct, an admin can send it again with `override=true`."
+        )
         raise
     return Samples(samples=[Sample.model_validate(row) for row in added])
 
@@ -69,7 +71,7 @@ def add_samples(
     openapi_extra=ENROLLERS,
 )
 def get_sample_image(site: CurrentSite, person_id: UUID, sample_id: UUID) -> Response:
-    """The region that is kept."""
+    """The stored region of the sample, as a JPEG."""
     return Response(gallery.sample_image(site, person_id, sample_id), media_type="image/jpeg")
 
 

@@ -22,14 +22,14 @@ from app.store.sessions import Session
 router = guarded_router("site", "/v1/site")
 
 
-def _known_zone(name: str) -> str:
+def _check_time_zone(name: str) -> str:
     if name not in available_timezones():
         raise ValueError("must be an IANA name, such as Europe/Paris")
     return name
 
 
 class SiteChange(Change):
-    time_zone: Annotated[str, AfterValidator(_known_zone)] | None = Field(
+    time_zone: Annotated[str, AfterValidator(_check_time_zone)] | None = Field(
         default=None, examples=["Europe/Paris"]
     )
     event_retention_days: int | None = Field(default=None, ge=1, le=36500)
@@ -45,9 +45,11 @@ class Policy(FromRow):
 class Pipeline(FromRow):
     modality: Modality
     version: str
-    active: bool = Field(description="False while the gallery is being re-embedded into it.")
-    size: int = Field(description="In templates.")
-    calibration_id: UUID | None = Field(description="Null unless the site has fitted its own.")
+    active: bool = Field(
+        description="False while the gallery is being re-embedded for this pipeline."
+    )
+    size: int = Field(description="The number of templates.")
+    calibration_id: UUID | None = Field(description="Null unless the site has its own calibration.")
 
 
 class SiteState(Policy):
@@ -57,19 +59,19 @@ class SiteState(Policy):
 @router.get("", openapi_extra=also_for(Role.ENROLLER, Role.AUDITOR))
 def get_site(site: CurrentSite) -> SiteState:
     with site.snapshot() as session:
-        return _state(session)
+        return _site_state(session)
 
 
 @router.patch("")
 def change_site(site: CurrentSite, caller: CurrentCaller, body: SiteChange) -> SiteState:
     with site.transaction(caller) as transaction:
         operations.update_settings(transaction, **body.changes())
-        return _state(transaction.session)
+        return _site_state(transaction.session)
 
 
 @router.post("/reembed", status_code=202)
 def reembed(site: CurrentSite, caller: CurrentCaller) -> SiteState:
-    """Move to the configured methods in the background, refitting any that learn from the site."""
+    """Switch to the configured methods in the background. Refit those that learn from site data."""
     for modality in Modality:
         update_versions(site, modality, caller, refit_projection=True)
         reembedding.continue_in_background(site, modality)
@@ -82,7 +84,7 @@ def get_traffic(site: CurrentSite) -> Traffic:
         return summarise_traffic(session)
 
 
-def _state(session: Session) -> SiteState:
+def _site_state(session: Session) -> SiteState:
     pipelines = [Pipeline.model_validate(row) for row in recipes.list_pipelines(session)]
     policy = Policy.model_validate(site_store.get(session))
     return SiteState(**policy.model_dump(), pipelines=pipelines)

@@ -33,7 +33,7 @@ class Webhook(FromRow):
 
 
 class WebhookWithSecret(Webhook):
-    secret: str = Field(description="For checking signatures. Shown only now.")
+    secret: str = Field(description="For checking signatures. Shown only once, in this response.")
 
 
 class Webhooks(BaseModel):

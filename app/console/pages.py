@@ -1,4 +1,4 @@
-"""Serving the pages' files. They hold no data: the scripts fetch that from the API."""
+"""Serving the static pages. They contain no data: their scripts fetch it from the API."""
 
 from collections.abc import Awaitable, Callable
 from importlib.resources import files
@@ -24,13 +24,14 @@ HEADERS = {
 class Assets(StaticFiles):
     def file_response(self, *arguments: object, **options: object) -> Response:
         response = super().file_response(*arguments, **options)  # type: ignore[arg-type]
-        response.headers.update({**HEADERS, "Cache-Control": "no-cache"})  # kept, but checked
+        # With no-cache, the browser stores the file but revalidates it before each use.
+        response.headers.update({**HEADERS, "Cache-Control": "no-cache"})
         return response
 
 
 def add_console(api: FastAPI) -> FastAPI:
     for path, name in PAGES.items():
-        api.add_api_route(path, _page(name), include_in_schema=False)
+        api.add_api_route(path, _page_handler(name), include_in_schema=False)
     for module in (session, reader):
         api.include_router(module.router, include_in_schema=False)
     api.mount("/static/swagger", Assets(directory=str(files("fastapi_offline") / "static")))
@@ -38,7 +39,7 @@ def add_console(api: FastAPI) -> FastAPI:
     return api
 
 
-def _page(name: str) -> Callable[[], Awaitable[Response]]:
+def _page_handler(name: str) -> Callable[[], Awaitable[Response]]:
     async def page() -> Response:
         return FileResponse(STATIC / name, headers=HEADERS)
 

@@ -1,4 +1,4 @@
-"""The door page's one call. An unusable photo is its normal case, so that is no error here."""
+"""The door page's only endpoint. Unusable photos are normal here, so they are not errors."""
 
 from typing import Annotated
 
@@ -36,15 +36,16 @@ class Reading(BaseModel):
 async def read(
     request: Request, caller: CurrentCaller, form: Annotated[ReaderForm, File()]
 ) -> Reading:
-    """Without a photo, it only says that the door is still there."""
+    """Recognise the person in the photos. With no photo, only record the door's heartbeat."""
     assert caller.door
     reading = Reading(door=caller.door.name, mode=DoorMode(caller.door.mode))
     if not (photos := form.photos(at_least_one=False)):
         await run_in_threadpool(record_heartbeat, request.app.state.site, caller)
         return reading
-    attempt = RecognitionRequest(photos, Claim(badge=form.badge) if form.badge else None)
+    claim = Claim(badge=form.badge) if form.badge else None
     try:
-        reading.outcome = Verification.model_validate(fields_of(await recognised(request, attempt)))
+        result = await recognised(request, RecognitionRequest(photos, claim))
+        reading.outcome = Verification.model_validate(fields_of(result))
     except (UnusablePhoto, TooManyAttempts) as refusal:
         request.state.problem = refusal.code
         reading.advice = Advice(code=refusal.code, detail=refusal.detail)

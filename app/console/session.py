@@ -1,4 +1,4 @@
-"""Signing in to the console, which keeps the key itself out of the browser's storage."""
+"""Signing in to the console. The browser stores a session cookie, never the API key."""
 
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
@@ -26,7 +26,7 @@ class SignedIn(BaseModel):
 @router.get("")
 async def get_session(request: Request) -> SignedIn | None:
     try:
-        return _described(await authenticated(request), request.cookies.get(COOKIE, ""))
+        return _signed_in(await authenticated(request), request.cookies.get(COOKIE, ""))
     except Unauthenticated:
         return None
 
@@ -37,10 +37,10 @@ def sign_in(site: CurrentSite, body: Credentials, request: Request, response: Re
         caller, token = sessions.sign_in_with_link(site, body.link)
     else:
         caller, token = sessions.sign_in_with_key(site, body.key)
-    # Behind a TLS proxy, only the browser knows that the page came by HTTPS.
+    # Behind a TLS proxy, only the browser knows that the page was loaded over HTTPS.
     secure = request.headers.get("origin", "").startswith("https:")
     response.set_cookie(COOKIE, token, httponly=True, samesite="strict", secure=secure)
-    return _described(caller, token)
+    return _signed_in(caller, token)
 
 
 @router.delete("", status_code=204)
@@ -49,5 +49,5 @@ def sign_out(site: CurrentSite, request: Request, response: Response) -> None:
     response.delete_cookie(COOKIE)
 
 
-def _described(caller: Caller, token: str) -> SignedIn:
+def _signed_in(caller: Caller, token: str) -> SignedIn:
     return SignedIn(role=caller.role, name=caller.name, csrf_token=sessions.csrf_token(token))

@@ -1,4 +1,4 @@
-"""Sharing the cores out: a bounded queue, in which doors go first."""
+"""A bounded priority queue of photos that wait for a CPU core. Doors go first."""
 
 import heapq
 import itertools
@@ -25,10 +25,10 @@ class Overloaded(LintelError):
 
 
 class PhotoQueue:
-    """It also bounds the memory that decoded photos take."""
+    """Limits how many photos are processed at once, and so the memory that decoded photos use."""
 
     def __init__(self, count: int, queue: int) -> None:
-        self.capacity, self._free, self._limit = count + queue, count, queue
+        self.capacity, self._free_slots, self._limit = count + queue, count, queue
         self._lock, self._arrivals = Lock(), itertools.count()
         self._queue: list[tuple[Priority, int, Event]] = []
 
@@ -38,12 +38,12 @@ class PhotoQueue:
 
     @contextmanager
     def slot(self, priority: Priority) -> Iterator[None]:
-        """Enrolments may fill only half of the queue. Background work always waits."""
+        """Wait for a slot. Enrolments may fill half the queue. Background work is never refused."""
         limits = {Priority.DOOR: self._limit, Priority.ENROLMENT: self._limit // 2}
         ready = None
         with self._lock:
-            if self._free:
-                self._free -= 1
+            if self._free_slots:
+                self._free_slots -= 1
             elif priority in limits and self.waiting >= limits[priority]:
                 raise Overloaded
             else:
@@ -58,4 +58,4 @@ class PhotoQueue:
                 if self._queue:
                     heapq.heappop(self._queue)[2].set()
                 else:
-                    self._free += 1
+                    self._free_slots += 1

@@ -1,4 +1,4 @@
-"""Worker processes for photos, since one interpreter cannot keep many cores busy."""
+"""Worker processes for photos, because one Python process cannot keep many CPU cores busy."""
 
 import logging
 import multiprocessing
@@ -23,16 +23,19 @@ class Workers[Shared]:
         self._shared = shared
         self._pipes: list[Connection] = []
         self._idle: list[Connection] = []
-        self._here = Lock()
+        self._inline_lock = Lock()
 
     def fork(self, count: int) -> None:
-        """While nothing else runs. Each process gets `shared` as it is, without a copy."""
+        """Start the worker processes. Call this only while nothing else is running.
+
+        Each process inherits `shared` in its current state. It is not copied.
+        """
         context = multiprocessing.get_context("fork")
         for _ in range(count):
-            ours, theirs = context.Pipe()
-            self._pipes.append(ours)
-            context.Process(target=self._serve, args=[theirs], daemon=True).start()
-            theirs.close()
+            parent_end, child_end = context.Pipe()
+            self._pipes.append(parent_end)
+            context.Process(target=self._serve, args=[child_end], daemon=True).start()
+            child_end.close()
         self._idle = list(self._pipes)
 
     def run[**Arguments, Result](
@@ -42,7 +45,7 @@ class Workers[Shared]:
         **options: Arguments.kwargs,
     ) -> Result:
         try:
-            pipe = self._idle.pop()  # the last to be used, whose caches are warm
+            pipe = self._idle.pop()  # the most recently used worker, whose caches are warm
         except IndexError:
             pipe = None
         if not pipe:
@@ -51,11 +54,11 @@ class Workers[Shared]:
             pipe.send((work, arguments, options))
             result, stages = pipe.recv()
         except (EOFError, OSError) as error:
-            log.error("A worker process has died. Threads do its work until the next start")
+            log.error("A worker process has died. Threads do its work until Lintel restarts")
             raise SetupError("A worker failed. Try again.") from error
         self._idle.append(pipe)
-        if (ours := STAGES.get()) is not None:
-            ours.update(stages)
+        if (request_stages := STAGES.get()) is not None:
+            request_stages.update(stages)
         if isinstance(result, Exception):
             raise result
         return cast(Result, result)
@@ -66,13 +69,13 @@ class Workers[Shared]:
         *arguments: Arguments.args,
         **options: Arguments.kwargs,
     ) -> Result:
-        """While nothing else is under way it stays in this thread, which saves a millisecond."""
-        if len(self._idle) < len(self._pipes) or not self._here.acquire(blocking=False):
+        """Like `run`, but use this thread if no other work is running. That saves about 1 ms."""
+        if len(self._idle) < len(self._pipes) or not self._inline_lock.acquire(blocking=False):
             return self.run(work, *arguments, **options)
         try:
             return work(self._shared, *arguments, **options)
         finally:
-            self._here.release()
+            self._inline_lock.release()
 
     def close(self) -> None:
         self._idle.clear()
@@ -80,10 +83,13 @@ class Workers[Shared]:
             self._pipes.pop().close()
 
     def _serve(self, pipe: Connection) -> None:
-        """It ends when the server does, however that ends, and not before its requests have."""
+        """A worker's main loop. It ends when the server process ends, for any reason.
+
+        It ignores stop signals, so that the server can finish its requests first.
+        """
         self.close()
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            signal.signal(number, signal.SIG_IGN)
+        for signal_number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(signal_number, signal.SIG_IGN)
         with suppress(EOFError, OSError):
             while True:
                 work, arguments, options = pipe.recv()

@@ -1,4 +1,4 @@
-"""A backup file: a ZIP of each table in Postgres's COPY text, with a manifest."""
+"""A backup file: a ZIP with a manifest and each table in Postgres's COPY text format."""
 
 import shutil
 import zlib
@@ -22,8 +22,9 @@ from app.store.tables import Base, SiteRow
 
 MANIFEST = "manifest.json"
 NOTE = "The encryption key is not in this backup. Without it, the samples cannot be read."
-LEFT_OUT = ("sessions", "claim_failures", "sketches", "tallies")  # passing, or made by triggers
-COUNTED = ("pipelines", "size")  # a trigger counts it again
+# These tables hold temporary data, or are rebuilt by triggers.
+LEFT_OUT = ("sessions", "claim_failures", "sketches", "tallies")
+COUNTED = ("pipelines", "size")  # this column is left out too: a trigger recomputes it
 DAMAGE = (BadZipFile, KeyError, EOFError, zlib.error)
 
 
@@ -33,16 +34,16 @@ class Manifest(BaseModel):
     site: UUID
     key_fingerprint: str
     made_at: datetime
-    tables: dict[str, list[str]]  # their columns, in an order in which they can be loaded
+    tables: dict[str, list[str]]  # each table's columns; the tables are in loading order
 
 
 class BadBackup(LintelError):
     def __init__(self, file: Path) -> None:
-        super().__init__("bad_backup", f"{file} is damaged, or is no backup of Lintel's.")
+        super().__init__("bad_backup", f"{file} is damaged, or is not a Lintel backup.")
 
 
 def write(snapshot: Session, file: Path) -> Manifest:
-    """The file appears whole, or not at all."""
+    """Write the backup atomically: `file` is never partly written."""
     site = snapshot.get_one(SiteRow, 1)
     manifest = Manifest(
         format=snapshot.scalar(text("SELECT version_num FROM alembic_version")),
@@ -50,7 +51,9 @@ def write(snapshot: Session, file: Path) -> Manifest:
         key_fingerprint=site.key_fingerprint.hex(),
         made_at=snapshot.execute(select(func.now())).scalar_one(),
         tables={
-            table.name: [one.name for one in table.columns if (table.name, one.name) != COUNTED]
+            table.name: [
+                column.name for column in table.columns if (table.name, column.name) != COUNTED
+            ]
             for table in Base.metadata.sorted_tables
             if table.name not in LEFT_OUT
         },
@@ -64,7 +67,9 @@ def write(snapshot: Session, file: Path) -> Manifest:
             for table, columns in manifest.tables.items():
                 with (
                     archive.open(table, "w", force_zip64=True) as output,
-                    driver(snapshot).cursor().copy(_copy(table, columns, "TO STDOUT")) as rows,
+                    driver(snapshot)
+                    .cursor()
+                    .copy(_copy_statement(table, columns, "TO STDOUT")) as rows,
                 ):
                     for row in rows:
                         output.write(row)
@@ -83,7 +88,7 @@ def manifest_of(file: Path) -> Manifest:
 
 
 def load(session: Session, file: Path, manifest: Manifest) -> None:
-    """Replace all tables by the backup's, in its own format, and migrate them."""
+    """Replace all tables with those in the backup, then migrate them to the current format."""
     names = ", ".join(table.name for table in Base.metadata.sorted_tables)
     session.execute(text(f"DROP TABLE {names}, alembic_version"))
     session.expunge_all()
@@ -93,7 +98,9 @@ def load(session: Session, file: Path, manifest: Manifest) -> None:
             for table, columns in manifest.tables.items():
                 with (
                     archive.open(table) as rows,
-                    driver(session).cursor().copy(_copy(table, columns, "FROM STDIN")) as copy,
+                    driver(session)
+                    .cursor()
+                    .copy(_copy_statement(table, columns, "FROM STDIN")) as copy,
                 ):
                     shutil.copyfileobj(rows, cast(IO[bytes], copy))
     except (*DAMAGE, psycopg.DataError, psycopg.IntegrityError) as error:
@@ -101,6 +108,6 @@ def load(session: Session, file: Path, manifest: Manifest) -> None:
     upgrade(session.connection())
 
 
-def _copy(table: str, columns: list[str], direction: str) -> sql.Composed:
+def _copy_statement(table: str, columns: list[str], direction: str) -> sql.Composed:
     names = sql.SQL(", ").join(map(sql.Identifier, columns))
     return sql.SQL("COPY {} ({}) " + direction).format(sql.Identifier(table), names)

@@ -15,22 +15,22 @@ from sqlalchemy.orm import Session
 from app.errors import SetupError
 from app.store import halfvec
 
-# A database that vanishes from the network is noticed within these, rather than waited for.
+# With these timeouts, an unreachable database causes an error instead of a long wait.
 CONNECTION = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "keepalives_idle": 10}
-LOCK_TIMEOUT = "10s"  # a request gives up, rather than hang behind a key rotation or a restore
-# The database is away, busy, full or read-only. The same request may work later.
+LOCK_TIMEOUT = "10s"  # so that a request does not hang during a key rotation or a restore
+# The database is unreachable, busy, full or read-only. The same request may work later.
 FAULTS = (
     *(exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError),
     *(psycopg.OperationalError, psycopg.InterfaceError, psycopg.InternalError),
 )
-LOCK_SPACE = 0x4C494E54  # "LINT": keeps our advisory locks apart from other programs'
-_HOLD = text(f"SELECT pg_advisory_xact_lock({LOCK_SPACE}, :lock)")
-_PATIENCE = text("SET LOCAL lock_timeout = 0")
+LOCK_SPACE = 0x4C494E54  # "LINT": separates our advisory locks from those of other programs
+_TAKE_LOCK = text(f"SELECT pg_advisory_xact_lock({LOCK_SPACE}, :lock)")
+_DISABLE_LOCK_TIMEOUT = text("SET LOCAL lock_timeout = 0")
 
 
 class Lock(IntEnum):
     SETUP = 1  # migrating, and making the first keys
-    GALLERY = 2  # changing samples or templates. It is taken before the site's row, never after
+    GALLERY = 2  # changing samples or templates; always take it before locking the site's row
 
 
 def connect(url: str | URL) -> Engine:
@@ -43,7 +43,7 @@ def connect(url: str | URL) -> Engine:
         address.set(drivername="postgresql+psycopg"),
         pool_size=10,
         pool_use_lifo=True,
-        hide_parameters=True,  # or an error's log line would hold names and vectors
+        hide_parameters=True,  # keeps names and vectors out of logged errors
         connect_args=CONNECTION,
     )
 
@@ -54,8 +54,8 @@ def connect(url: str | URL) -> Engine:
         connection.commit()
 
     @event.listens_for(engine, "checkout")
-    def drop_if_ended(connection: psycopg.Connection[Any], *_: object) -> None:
-        """Postgres writes to an idle connection only to end it. Looking costs less than a ping."""
+    def discard_if_closed(connection: psycopg.Connection[Any], *_: object) -> None:
+        """Postgres writes to an idle connection only to close it. A poll is faster than a ping."""
         poller = poll()
         poller.register(connection.pgconn.socket, POLLIN)
         if poller.poll(0):
@@ -66,12 +66,12 @@ def connect(url: str | URL) -> Engine:
 
 def take_lock(transaction: Session | Connection, lock: Lock) -> None:
     """Wait for the lock, and keep it until the transaction ends."""
-    transaction.execute(_HOLD, {"lock": int(lock)})
+    transaction.execute(_TAKE_LOCK, {"lock": int(lock)})
 
 
 def disable_lock_timeout(transaction: Session | Connection) -> None:
-    """For work that nobody is waiting on at a door."""
-    transaction.execute(_PATIENCE)
+    """Wait for locks without a time limit. Use it only when nobody is waiting at a door."""
+    transaction.execute(_DISABLE_LOCK_TIMEOUT)
 
 
 def upgrade(connection: Connection, to: str = "head") -> None:
@@ -81,7 +81,9 @@ def upgrade(connection: Connection, to: str = "head") -> None:
     try:
         command.upgrade(config, to)
     except CommandError as error:
-        raise SetupError("A newer Lintel has written this data. Upgrade this one.") from error
+        raise SetupError(
+            "A newer Lintel has written this data. Upgrade this installation."
+        ) from error
 
 
 def migrate(engine: Engine) -> None:

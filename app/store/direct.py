@@ -1,4 +1,4 @@
-"""Using the pool's connections through psycopg alone, where somebody is waiting at a door."""
+"""Using pooled connections directly through psycopg, for speed when somebody waits at a door."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -17,15 +17,15 @@ def driver(session: Session) -> Driver:
 
 
 def query_once(engine: Engine, query: str, *values: object) -> list[tuple[Any, ...]]:
-    """Outside any transaction, which saves two round trips."""
-    with _borrowed(engine) as connection:
+    """Run one query outside a transaction, which saves two round trips."""
+    with _pooled_connection(engine) as connection:
         return connection.execute(query, values, binary=True).fetchall()
 
 
 @contextmanager
 def snapshot(engine: Engine) -> Iterator[Driver]:
-    """All its queries see the same moment."""
-    with _borrowed(engine) as connection:
+    """A read-only transaction in which all queries see the same state of the database."""
+    with _pooled_connection(engine) as connection:
         connection.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
         yield connection
         connection.commit()  # on a rollback, psycopg would forget its prepared queries
@@ -33,15 +33,15 @@ def snapshot(engine: Engine) -> Iterator[Driver]:
 
 @contextmanager
 def transaction(engine: Engine) -> Iterator[Driver]:
-    """Only a fetch waits for Postgres, so a failed write may raise as late as the commit."""
-    with _borrowed(engine) as connection, connection.pipeline():
+    """Only a fetch waits for Postgres, so a failed write may not raise until the commit."""
+    with _pooled_connection(engine) as connection, connection.pipeline():
         connection.execute("BEGIN")
         yield connection
         connection.execute("COMMIT")
 
 
 @contextmanager
-def _borrowed(engine: Engine) -> Iterator[Driver]:
+def _pooled_connection(engine: Engine) -> Iterator[Driver]:
     with closing(engine.raw_connection()) as pooled:
         connection = cast(Driver, pooled.driver_connection)
         connection.autocommit = True

@@ -1,4 +1,4 @@
-"""One version's templates in pgvector. Callers see them as they were made: plain and unrotated."""
+"""One version's templates in pgvector. Callers always see them decrypted and unrotated."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -19,7 +19,7 @@ Owner = tuple[UUID, UUID]  # a sample, and its person
 # The results of `sketches.estimator`, by version, key fingerprint and number of templates used.
 type EstimatorCache = dict[tuple[str, bytes, int], Floats]
 
-EXACT_UP_TO = 10_000  # templates; past that, scanning sketches first is quicker
+EXACT_UP_TO = 10_000  # templates; with more, it is faster to scan the sketches first
 
 _SELECT = """
     SELECT person_id, sample_id::text, partial, halfvec_send(vector), {detail}, person_id::text
@@ -37,7 +37,7 @@ _COLUMNS = "version, sample_id, person_id, slot, partial, vector, detail"
 
 @dataclass
 class Gallery:
-    """Writers hold `Lock.GALLERY`."""
+    """A caller that adds or deletes templates must hold `Lock.GALLERY`."""
 
     connection: Driver
     vault: Vault
@@ -47,22 +47,20 @@ class Gallery:
     _scans: dict[bytes, str] = field(default_factory=dict, init=False)
 
     def add(self, owners: Sequence[Owner], templates: Sequence[Template]) -> None:
-        ((first,),) = self._rows(_NEXT_SLOT)
+        ((first_slot,),) = self._rows(_NEXT_SLOT)
         rows = zip(owners, templates, self.vault.rotate(stack(templates)), strict=True)
         with (
             self.connection.cursor() as cursor,
             cursor.copy(f"COPY templates ({_COLUMNS}) FROM STDIN (FORMAT binary)") as copy,
         ):
             copy.set_types(["text", "uuid", "uuid", "int4", "bool", "bytea", "bytea"])
-            for slot, (owner, one, vector) in enumerate(rows, first):
-                sealed = (
-                    self.vault.encrypt(one.detail, self._encryption_context(*owner))
-                    if one.detail
-                    else None
-                )
-                copy.write_row(
-                    (self.version, *owner, slot, one.partial, halfvec.packed(vector), sealed)
-                )
+            for slot, (owner, template, vector) in enumerate(rows, first_slot):
+                ciphertext = None
+                if template.detail:
+                    context = self._encryption_context(*owner)
+                    ciphertext = self.vault.encrypt(template.detail, context)
+                packed = halfvec.packed(vector)
+                copy.write_row((self.version, *owner, slot, template.partial, packed, ciphertext))
         self.size += len(owners)
         self._scans.clear()
 
@@ -81,17 +79,17 @@ class Gallery:
         with stage("shortlist"):
             rotated = self.vault.rotate(vectors)
             values: dict[str, Any] = {
-                f"v{n}": halfvec.Parameter(one) for n, one in enumerate(rotated)
+                f"v{n}": halfvec.Parameter(vector) for n, vector in enumerate(rotated)
             }
-            if sketched := approximate and self.size > EXACT_UP_TO:
+            if use_sketches := approximate and self.size > EXACT_UP_TO:
                 values["slots"] = self._likely_slots(rotated)
-            query = _nearest(
-                len(vectors), matcher is Matcher.EUCLIDEAN, sketched, whole_people, count
+            query = _nearest_query(
+                len(vectors), matcher is Matcher.EUCLIDEAN, use_sketches, whole_people, count
             )
             return self._entries(query, **values)
 
     def people(self, count: int) -> list[UUID]:
-        """The first, in the random order of their ids."""
+        """The first `count` people in id order. Ids are random, so this is a random sample."""
         return [person for (person,) in self._rows(_PEOPLE, count=count)]
 
     def of_people(self, people: Collection[UUID], *, details: bool = True) -> list[Entry]:
@@ -100,31 +98,33 @@ class Gallery:
     def of_samples(self, samples: Collection[UUID]) -> dict[Owner, Template]:
         rows = self._rows(_select("sample_id = ANY(%(samples)s)"), samples=list(samples))
         return {
-            (UUID(row[1]), row[0]): one
-            for row, one in zip(rows, self._templates(rows), strict=True)
+            (UUID(row[1]), row[0]): template
+            for row, template in zip(rows, self._templates(rows), strict=True)
         }
 
     def _likely_slots(self, rotated: Floats) -> str:
-        """A search that looks further need not scan again."""
-        if (sought := rotated.tobytes()) not in self._scans:
+        """Scan the sketches. The result is cached, so a wider search does not scan again."""
+        if (cache_key := rotated.tobytes()) not in self._scans:
             probes = rotated @ self._estimator()
             slots = sketches.likely_slots(self.connection, self.version, self.size, probes)
-            self._scans[sought] = f"{{{','.join(map(str, slots))}}}"
-        return self._scans[sought]
+            self._scans[cache_key] = f"{{{','.join(map(str, slots))}}}"
+        return self._scans[cache_key]
 
     def _estimator(self) -> Floats:
         count = min(self.size, sketches.SAMPLE)
-        if (which := (self.version, self.vault.fingerprint, count)) not in self.estimators:
+        if (cache_key := (self.version, self.vault.fingerprint, count)) not in self.estimators:
             sample = [vector for (vector,) in self._rows(_SAMPLE, count=count)]
-            self.estimators[which] = sketches.estimator(halfvec.unpacked(sample))
-        return self.estimators[which]
+            self.estimators[cache_key] = sketches.estimator(halfvec.unpacked(sample))
+        return self.estimators[cache_key]
 
     def _entries(self, query: str, **values: Any) -> list[Entry]:
         rows = self._rows(query, **values)
-        return [(row[0], one) for row, one in zip(rows, self._templates(rows), strict=True)]
+        return [
+            (row[0], template) for row, template in zip(rows, self._templates(rows), strict=True)
+        ]
 
     def _rows(self, query: str, **values: Any) -> list[tuple[Any, ...]]:
-        """In binary, since vectors and details would take far longer to read as text."""
+        """Fetch in binary format, because vectors and details are much slower to read as text."""
         values["version"] = self.version
         return self.connection.execute(query, values, binary=True).fetchall()
 
@@ -132,16 +132,13 @@ class Gallery:
         if not rows:
             return []
         vectors = self.vault.unrotate(halfvec.unpacked([row[3] for row in rows]))
-        return [
-            Template(
-                one,
-                self.vault.decrypt(sealed, self._encryption_context(sample, who))
-                if sealed
-                else b"",
-                part,
-            )
-            for (_, sample, part, _, sealed, who), one in zip(rows, vectors, strict=True)
-        ]
+        templates = []
+        for (_, sample, partial, _, ciphertext, person), vector in zip(rows, vectors, strict=True):
+            detail = b""
+            if ciphertext:
+                detail = self.vault.decrypt(ciphertext, self._encryption_context(sample, person))
+            templates.append(Template(vector, detail, partial))
+        return templates
 
     def _encryption_context(self, sample: UUID | str, person: UUID | str) -> str:
         return f"{self.version} template {sample} of person {person}"
@@ -152,14 +149,16 @@ def _select(condition: str, details: bool = True) -> str:
 
 
 @cache
-def _nearest(vectors: int, euclidean: bool, sketched: bool, whole_people: bool, count: int) -> str:
-    """Sorting ids alone keeps Postgres from unpacking the detail of every row.
+def _nearest_query(
+    vectors: int, euclidean: bool, use_sketches: bool, whole_people: bool, count: int
+) -> str:
+    """Build the search query. It sorts only ids, so Postgres does not unpack every row's detail.
 
-    With `count` as a parameter, it would plan the query anew each time.
+    `count` is in the SQL text. If it were a parameter, Postgres would plan the query every time.
     """
     operator, column = "<->" if euclidean else "<=>", "person_id" if whole_people else "sample_id"
     distances = ", ".join(f"vector {operator} %(v{n})s::halfvec" for n in range(vectors))
-    among = "AND slot = ANY(%(slots)s::integer[])" if sketched else ""
+    slot_filter = "AND slot = ANY(%(slots)s::integer[])" if use_sketches else ""
     return _select(f"""{column} = ANY(ARRAY(
-        SELECT {column} FROM templates WHERE version = %(version)s {among}
+        SELECT {column} FROM templates WHERE version = %(version)s {slot_filter}
         ORDER BY least({distances}) LIMIT {count:d}))""")

@@ -1,4 +1,4 @@
-"""pgvector's binary form of a `halfvec`: its length, two spare bytes, and big-endian halves."""
+"""pgvector's binary form of a `halfvec`: its length, two unused bytes, then big-endian float16s."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ def unpacked(vectors: Sequence[bytes]) -> Floats:
 
 @dataclass(frozen=True)
 class Parameter:
-    """The query casts it, because the type's number differs from one database to the next."""
+    """A vector parameter. The query must cast it, because each database has its own type OID."""
 
     vector: Floats
 

@@ -16,33 +16,34 @@ def webhook_context(webhook: WebhookRow) -> str:
 
 
 def rekey_gallery(session: Session, old: Vault, new: Vault) -> int:
-    """The long part, which doors do not wait for. Return the number of samples."""
+    """The slow part of a key rotation. It does not block doors. Return the number of samples."""
     pipelines, count = session.scalars(select(PipelineRow)).all(), 0
     for row in pipelines:
-        row.fitted = _moved(row.fitted, recipes.encryption_context(row), old, new)
+        row.fitted = _reencrypt(row.fitted, recipes.encryption_context(row), old, new)
     for page in samples.pages(session):
         ids, count = [sample.id for sample in page], count + len(page)
         for sample in page:
-            sample.region = _moved(sample.region, samples.encryption_context(sample), old, new)
-        kept = [Gallery(driver(session), old, row.version).of_samples(ids) for row in pipelines]
+            sample.region = _reencrypt(sample.region, samples.encryption_context(sample), old, new)
+        by_pipeline = [
+            Gallery(driver(session), old, row.version).of_samples(ids) for row in pipelines
+        ]
         session.execute(delete(TemplateRow).where(TemplateRow.sample_id.in_(ids)))
-        for row, templates in zip(pipelines, kept, strict=True):
+        for row, templates in zip(pipelines, by_pipeline, strict=True):
             if templates:
-                Gallery(driver(session), new, row.version).add(
-                    list(templates), list(templates.values())
-                )
+                gallery = Gallery(driver(session), new, row.version)
+                gallery.add(list(templates), list(templates.values()))
     return count
 
 
 def rekey_site(session: Session, old: Vault, new: Vault) -> SiteRow:
     site = session.get_one(SiteRow, 1, populate_existing=True)
     site.key_fingerprint = new.fingerprint
-    site.secrets = _moved(site.secrets or b"", SECRETS_CONTEXT, old, new)
+    site.secrets = _reencrypt(site.secrets or b"", SECRETS_CONTEXT, old, new)
     for webhook in session.scalars(select(WebhookRow)):
-        webhook.secret = _moved(webhook.secret, webhook_context(webhook), old, new)
+        webhook.secret = _reencrypt(webhook.secret, webhook_context(webhook), old, new)
     session.flush()
     return site
 
 
-def _moved(sealed: bytes, context: str, old: Vault, new: Vault) -> bytes:
-    return new.encrypt(old.decrypt(sealed, context), context)
+def _reencrypt(ciphertext: bytes, context: str, old: Vault, new: Vault) -> bytes:
+    return new.encrypt(old.decrypt(ciphertext, context), context)

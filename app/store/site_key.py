@@ -1,4 +1,4 @@
-"""Finding the site's encryption key, and the lasting secrets that it locks."""
+"""Finding the site's encryption key, and the persistent secrets that it encrypts."""
 
 import hmac
 import os
@@ -20,10 +20,10 @@ SECRETS_CONTEXT = "site secrets"
 
 
 class PersistentSecrets(BaseModel):
-    """Secrets that outlive a rotation of the key, because what they signed cannot be redone."""
+    """Secrets that survive a key rotation, because their hashes and signatures cannot be redone."""
 
     pepper: str = Field(default_factory=secrets.token_hex)
-    # Each key of the audit chain, by the first event that it signs.
+    # The audit chain's keys, indexed by the number of the first event that each one signs.
     audit: dict[int, str] = Field(default_factory=lambda: {1: secrets.token_hex()})
 
     def encrypted(self, vault: Vault) -> bytes:
@@ -40,7 +40,7 @@ class Secrets:
         return self.persistent.pepper.encode()
 
     def digest(self, *parts: object) -> str:
-        """A keyed hash, which tells a value again without holding it."""
+        """A keyed hash, used to recognise a value later without storing it."""
         return hmac.new(self.pepper, "\0".join(map(str, parts)).encode(), "sha256").hexdigest()
 
     def audit_key(self, seq: int) -> bytes:
@@ -49,7 +49,7 @@ class Secrets:
 
 
 class Keyring:
-    """The database names its key by a fingerprint, so a server follows a rotation at once."""
+    """Finds the key by the fingerprint in the database, so a server sees a rotation immediately."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -59,7 +59,7 @@ class Keyring:
         self._unlocked: dict[bytes, Secrets] = {}
 
     def open(self, session: Session) -> Secrets:
-        """At the start. Make a key only for a database that has never had one."""
+        """Load the secrets at startup. Create a key only if the database has never had one."""
         disable_lock_timeout(session)
         take_lock(session, Lock.SETUP)
         if not (site := session.get(SiteRow, 1)):
@@ -71,24 +71,23 @@ class Keyring:
         return self.unlock(site.key_fingerprint, site.secrets)
 
     def first(self, secret: str | None = None) -> Vault:
-        """The configured key. If there is none, `secret` or a new one becomes it."""
-        if not self._current():
+        """Return the configured key. If there is none, save `secret` or a new random key first."""
+        if not self._current_key():
             _write_durably(self.file, secret or secrets.token_urlsafe(32))
-        return Vault(self._current() or "")
+        return Vault(self._current_key() or "")
 
-    def unlock(self, fingerprint: bytes, sealed: bytes) -> Secrets:
-        if not (known := self._unlocked.get(sealed)):
+    def unlock(self, fingerprint: bytes, ciphertext: bytes) -> Secrets:
+        if not (decrypted := self._unlocked.get(ciphertext)):
             vault = self.vault(fingerprint)
-            persistent = PersistentSecrets.model_validate_json(
-                vault.decrypt(sealed, SECRETS_CONTEXT)
-            )
-            known = self._unlocked[sealed] = Secrets(vault, persistent)
-        return known
+            plaintext = vault.decrypt(ciphertext, SECRETS_CONTEXT)
+            persistent = PersistentSecrets.model_validate_json(plaintext)
+            decrypted = self._unlocked[ciphertext] = Secrets(vault, persistent)
+        return decrypted
 
     def vault(self, fingerprint: bytes) -> Vault:
         if secret := self.secret_for(fingerprint, retired=False):
             return Vault(secret)
-        if not self._current():
+        if not self._current_key():
             raise SetupError(
                 f"The database is encrypted with a key that is missing. Put it back at "
                 f"{self.file}, or set LINTEL_ENCRYPTION_KEY."
@@ -97,15 +96,15 @@ class Keyring:
         raise SetupError(f"{source} is not the key that this database is encrypted with.")
 
     def secret_for(self, fingerprint: bytes, *, retired: bool) -> str | None:
-        known = filter(None, self._candidates(retired))
-        return next((one for one in known if Vault(one).fingerprint == fingerprint), None)
+        keys = filter(None, self._candidates(retired))
+        return next((key for key in keys if Vault(key).fingerprint == fingerprint), None)
 
     def prepare(self, old: Vault) -> Vault:
-        """The key to rotate to, which is safe on disk before any data depends on it."""
+        """Return the key to rotate to. It is saved on disk before any data depends on it."""
         self.settle(old)
-        if given := self._settings.next_encryption_key:
-            if (new := Vault(given.get_secret_value().strip())).fingerprint == old.fingerprint:
-                raise SetupError("The data is under LINTEL_NEXT_ENCRYPTION_KEY already.")
+        if configured := self._settings.next_encryption_key:
+            if (new := Vault(configured.get_secret_value().strip())).fingerprint == old.fingerprint:
+                raise SetupError("The data is encrypted with LINTEL_NEXT_ENCRYPTION_KEY already.")
             return new
         if self._settings.encryption_key:
             raise SetupError("Set LINTEL_NEXT_ENCRYPTION_KEY to the new key, on every server.")
@@ -115,20 +114,22 @@ class Keyring:
 
     def settle(self, vault: Vault) -> None:
         """Finish a rotation that the database has committed."""
-        waiting = _read_if_there(self._next_file)
-        if waiting and Vault(waiting).fingerprint == vault.fingerprint:
+        next_key = _read_key_if_exists(self._next_file)
+        if next_key and Vault(next_key).fingerprint == vault.fingerprint:
             self._next_file.replace(self.file)
-            _flush(self.file.parent)
+            _fsync(self.file.parent)
 
-    def _current(self) -> str | None:
-        given = self._settings.encryption_key
-        return given.get_secret_value().strip() if given else _read_if_there(self.file)
+    def _current_key(self) -> str | None:
+        if configured := self._settings.encryption_key:
+            return configured.get_secret_value().strip()
+        return _read_key_if_exists(self.file)
 
     def _candidates(self, retired: bool) -> Iterator[str | None]:
-        if given := self._settings.next_encryption_key:
-            yield given.get_secret_value().strip()
-        yield _read_if_there(self._next_file)  # first, since it is renamed to the other
-        yield self._current()
+        if configured := self._settings.next_encryption_key:
+            yield configured.get_secret_value().strip()
+        # Read this file before `self.file`, because a rotation renames it to `self.file`.
+        yield _read_key_if_exists(self._next_file)
+        yield self._current_key()
         yield from map(read_key, self._retired.glob("*.key") if retired else ())
 
 
@@ -136,7 +137,7 @@ def read_key(file: Path) -> str:
     return file.read_text("utf-8-sig", errors="replace").strip()
 
 
-def _read_if_there(file: Path) -> str | None:
+def _read_key_if_exists(file: Path) -> str | None:
     try:
         return read_key(file)
     except FileNotFoundError:
@@ -144,7 +145,7 @@ def _read_if_there(file: Path) -> str | None:
 
 
 def _write_durably(file: Path, secret: str) -> None:
-    """Everything enrolled is lost with this file, so it is on disk before anything uses it."""
+    """Flush the key to disk before it is used. If it is lost, all enrolled data is lost."""
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     draft = file.with_suffix(".part")
     draft.touch(mode=0o600)
@@ -153,12 +154,12 @@ def _write_durably(file: Path, secret: str) -> None:
 
 
 def put_in_place(draft: Path, file: Path) -> None:
-    _flush(draft)
+    _fsync(draft)
     draft.replace(file)
-    _flush(file.parent)
+    _fsync(file.parent)
 
 
-def _flush(path: Path) -> None:
+def _fsync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

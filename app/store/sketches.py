@@ -1,4 +1,4 @@
-"""The first step of searching a large gallery: a scan of 33 bytes a template, in bounded memory."""
+"""The first step of searching a large gallery: scan 33 bytes per template, in bounded memory."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,11 +7,13 @@ from app.biometrics.image import Floats
 from app.store.direct import Driver
 
 BLOCK_SLOTS, BITS = 240, 256  # as the trigger in the migrations packs them
-CHUNK_BLOCKS = 128  # held at a time: 1 MB
-SIFTED = 0.04  # the share with the fewest wrong signs, which are then weighed by the probe's values
-KEPT, KEPT_SHARE = 800, 0.0035  # of those, the best, which Postgres ranks exactly: the larger
+CHUNK_BLOCKS = 128  # blocks in memory at a time (1 MB)
+# This share of the sketches, those with the fewest wrong signs, is scored with the probe's values.
+SIFTED = 0.04
+# Postgres then ranks the best of those exactly: KEPT, or KEPT_SHARE of the gallery if that is more.
+KEPT, KEPT_SHARE = 800, 0.0035
 SAMPLE = 2000  # templates for `estimator`; four times as many do no better
-RIDGE = 0.02  # keeps `estimator` steady, however alike its vectors are
+RIDGE = 0.02  # keeps `estimator` stable, even when its vectors are very similar
 
 # A few long rows arrive much sooner than many short ones.
 _SCAN = f"""
@@ -29,10 +31,11 @@ _ONES = np.ones(BITS // 8, np.float32)
 
 
 def estimator(sample: Floats) -> Floats:
-    """(values, 256): `probe @ this` weighs a template's signs so as best to tell their product.
+    """Return a (values, 256) matrix for estimating a dot product from a template's signs.
 
-    Real vectors vary in few directions, so the signs say more together than one by one. This is
-    least squares, with the signs' moments taken from the sample's by the arcsine law.
+    `probe @ matrix` gives the weight of each sign. Real vectors vary in few directions, so the
+    signs give more information together than separately. The weights are a least-squares fit.
+    The moments of the signs are computed from the moments of the sample by the arcsine law.
     """
     moments = sample.T @ sample[:, :BITS]
     deviations = np.sqrt(moments.diagonal()) + 1e-9
@@ -51,22 +54,25 @@ def likely_slots(connection: Driver, version: str, size: int, probes: Floats) ->
         for blocks, counts, places, packed in cursor.stream(_SCAN, {"version": version}):
             sketches = np.frombuffer(packed, np.uint64).reshape(-1, BITS // 64)
             starts, ends = np.array(blocks, np.int64) * BLOCK_SLOTS, np.cumsum(counts)
-            within = np.frombuffer(places, np.uint8)
-            for own, table in zip(signs, tables, strict=True):
-                near = _sifted(sketches, own)
-                found = starts[ends.searchsorted(near, "right")] + within[near]
-                weighed = table.take(sketches.take(near, 0).view(np.uint8) + _TABLE_STARTS) @ _ONES
-                slots, scores = np.append(slots, found), np.append(scores, weighed)
+            offsets = np.frombuffer(places, np.uint8)
+            for probe_signs, table in zip(signs, tables, strict=True):
+                near = _nearest_by_hamming(sketches, probe_signs)
+                found = starts[ends.searchsorted(near, "right")] + offsets[near]
+                sign_bytes = sketches.take(near, 0).view(np.uint8)
+                estimates = table.take(sign_bytes + _TABLE_STARTS) @ _ONES
+                slots, scores = np.append(slots, found), np.append(scores, estimates)
             best = np.argpartition(scores, -min(kept, len(scores)))[-kept:]
             slots, scores = slots[best], scores[best]
     return list(set(slots.tolist()))
 
 
-def _sifted(sketches: NDArray[np.uint64], own: NDArray[np.uint64]) -> NDArray[np.intp]:
-    wrong = np.zeros(len(sketches), np.uint16)
-    for column, word in zip(sketches.T, own, strict=True):
-        wrong += np.bitwise_count(column ^ word)
+def _nearest_by_hamming(
+    sketches: NDArray[np.uint64], probe_signs: NDArray[np.uint64]
+) -> NDArray[np.intp]:
+    distances = np.zeros(len(sketches), np.uint16)
+    for column, word in zip(sketches.T, probe_signs, strict=True):
+        distances += np.bitwise_count(column ^ word)
     wanted = max(KEPT, SIFTED * len(sketches))
-    stride = max(1, len(wrong) // 8000)  # a sample shows the limit well enough
-    limit = np.searchsorted(np.bincount(wrong[::stride]).cumsum(), wanted / stride)
-    return np.flatnonzero(wrong <= limit)
+    stride = max(1, len(distances) // 8000)  # a sample is enough to estimate the limit
+    limit = np.searchsorted(np.bincount(distances[::stride]).cumsum(), wanted / stride)
+    return np.flatnonzero(distances <= limit)

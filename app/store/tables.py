@@ -19,15 +19,15 @@ from sqlalchemy import (
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
-MAX_FAILURES, SLOWED_INTERVAL_S, MAX_CLAIM_FAILURES = 10, 3, 5  # a new door's budget
+MAX_FAILURES, SLOWED_INTERVAL_S, MAX_CLAIM_FAILURES = 10, 3, 5  # a new door's failure limits
 
 Id = Annotated[UUID, mapped_column(primary_key=True, default=uuid4)]
 Now = Annotated[datetime, mapped_column(server_default=func.now())]
 Json = JSONB(none_as_null=True)
 
 
-def _owner(table: str, **options: Any) -> Mapped[Any]:
-    """A row that goes when its owner does."""
+def _cascading_foreign_key(table: str, **options: Any) -> Mapped[Any]:
+    """A foreign key to `table`. Deleting the referenced row also deletes this row."""
     return mapped_column(ForeignKey(f"{table}.id", ondelete="CASCADE"), **options)
 
 
@@ -42,7 +42,7 @@ class Base(DeclarativeBase):
 
 
 class SiteRow(Base):
-    """Locking this row orders the events."""
+    """The site's only row. Writers lock it, so that events are recorded in order."""
 
     __tablename__ = "site"
     __table_args__ = (CheckConstraint("id = 1", name="site_is_single"),)
@@ -65,12 +65,13 @@ class PersonRow(Base):
     id: Mapped[Id]
     external_id: Mapped[str] = mapped_column(unique=True)
     name: Mapped[str]
-    searchable: Mapped[str]  # both, case-folded here because not every Postgres knows Unicode
+    # The name and external_id, case-folded in Python because not every Postgres can fold Unicode.
+    searchable: Mapped[str]
     active: Mapped[bool] = mapped_column(default=True)
     visitor: Mapped[bool] = mapped_column(server_default="false")
     valid_from: Mapped[datetime | None]
     valid_until: Mapped[datetime | None]
-    retained_from: Mapped[datetime | None]  # a visitor's retention starts no earlier
+    retained_from: Mapped[datetime | None]  # earliest start of a visitor's retention period
     consent_method: Mapped[str]
     consent_at: Mapped[Now]
     consent_withdrawn_at: Mapped[datetime | None]
@@ -91,7 +92,7 @@ class BadgeRow(Base):
     __tablename__ = "badges"
 
     code: Mapped[str] = mapped_column(primary_key=True)
-    person_id: Mapped[UUID] = _owner("people", index=True)
+    person_id: Mapped[UUID] = _cascading_foreign_key("people", index=True)
 
 
 class SampleRow(Base):
@@ -100,16 +101,17 @@ class SampleRow(Base):
     __tablename__ = "samples"
 
     id: Mapped[Id]
-    person_id: Mapped[UUID] = _owner("people", index=True)
+    person_id: Mapped[UUID] = _cascading_foreign_key("people", index=True)
     modality: Mapped[str]
     hand: Mapped[str | None]
     region: Mapped[bytes] = mapped_column(deferred=True)  # encrypted
-    has_mark: Mapped[bool] = mapped_column(server_default="true")  # format 1 made none of the photo
+    # Whether the photo's hash was stored. Samples from storage format 1 have no photo hash.
+    has_mark: Mapped[bool] = mapped_column(server_default="true")
     created_at: Mapped[Now]
 
 
 class CalibrationRow(Base):
-    """What `lintel calibrate` has put into force."""
+    """A calibration that `lintel calibrate` has applied."""
 
     __tablename__ = "calibrations"
 
@@ -122,7 +124,7 @@ class CalibrationRow(Base):
 
 
 class PipelineRow(Base):
-    """The recipe of a set of templates. One that is not active is still being filled."""
+    """How a set of templates is made. An inactive pipeline is still being filled with templates."""
 
     __tablename__ = "pipelines"
     __table_args__ = (Index("pipelines_role_idx", "modality", "active", unique=True),)
@@ -132,12 +134,13 @@ class PipelineRow(Base):
     active: Mapped[bool]
     method: Mapped[str]
     family: Mapped[str]
-    scoring_digest: Mapped[str] = mapped_column(server_default="")  # `calibration` is for this
+    # Identifies the scoring that `calibration` was made for.
+    scoring_digest: Mapped[str] = mapped_column(server_default="")
     weights: Mapped[bytes] = mapped_column(deferred=True)  # safetensors
     fitted: Mapped[bytes] = mapped_column(deferred=True)  # safetensors, encrypted
     calibration: Mapped[dict[str, Any] | None] = mapped_column(Json)
     calibration_id: Mapped[UUID | None] = mapped_column(ForeignKey("calibrations.id"))
-    # A trigger keeps these: how many templates it has, and how often they have changed.
+    # A trigger updates these: the number of templates, and how often they have changed.
     size: Mapped[int] = mapped_column(server_default="0")
     generation: Mapped[int] = mapped_column(BigInteger, server_default="0")
     created_at: Mapped[Now]
@@ -157,22 +160,22 @@ class TemplateRow(Base):
     __table_args__ = (Index("templates_slot_idx", "version", "slot", unique=True),)
 
     version: Mapped[Version]
-    sample_id: Mapped[UUID] = _owner("samples", primary_key=True, index=True)
-    person_id: Mapped[UUID] = _owner("people", index=True)
-    slot: Mapped[int]  # its place in the sketches
+    sample_id: Mapped[UUID] = _cascading_foreign_key("samples", primary_key=True, index=True)
+    person_id: Mapped[UUID] = _cascading_foreign_key("people", index=True)
+    slot: Mapped[int]  # its position in the sketches
     partial: Mapped[bool]
     vector: Mapped[Any] = mapped_column(HALFVEC)  # rotated by the site's key
     detail: Mapped[bytes | None]  # encrypted
 
 
 class SketchRow(Base):
-    """The signs of a block of templates' vectors, packed to fill a page. A trigger keeps them."""
+    """The vector signs of a block of templates, packed to fill a page. A trigger updates them."""
 
     __tablename__ = "sketches"
 
     version: Mapped[Version]
     block: Mapped[int] = mapped_column(primary_key=True)
-    places: Mapped[bytes]  # a byte a template: its slot within the block
+    places: Mapped[bytes]  # one byte per template: its slot within the block
     signs: Mapped[bytes]
 
 
@@ -183,7 +186,7 @@ class DoorRow(Base):
     name: Mapped[str]
     mode: Mapped[str]
     everyone: Mapped[bool] = mapped_column(default=False)
-    risk: Mapped[float | None]  # by default, the server's for its mode
+    risk: Mapped[float | None]  # if null, the server's default for the door's mode
     cropped: Mapped[bool] = mapped_column(default=False)
     mirrored: Mapped[bool] = mapped_column(default=False)
     matcher: Mapped[str] = mapped_column(default="cosine")
@@ -204,7 +207,7 @@ class GroupRow(Base):
 
     id: Mapped[Id]
     name: Mapped[str] = mapped_column(unique=True)
-    hours: Mapped[list[dict[str, Any]] | None] = mapped_column(Json)  # none: at any time
+    hours: Mapped[list[dict[str, Any]] | None] = mapped_column(Json)  # null means at any time
     created_at: Mapped[Now]
 
     doors: Mapped[list[DoorRow]] = relationship(
@@ -215,15 +218,15 @@ class GroupRow(Base):
 class GroupDoorRow(Base):
     __tablename__ = "group_doors"
 
-    group_id: Mapped[UUID] = _owner("groups", primary_key=True)
-    door_id: Mapped[UUID] = _owner("doors", primary_key=True)
+    group_id: Mapped[UUID] = _cascading_foreign_key("groups", primary_key=True)
+    door_id: Mapped[UUID] = _cascading_foreign_key("doors", primary_key=True)
 
 
 class MembershipRow(Base):
     __tablename__ = "memberships"
 
-    person_id: Mapped[UUID] = _owner("people", primary_key=True)
-    group_id: Mapped[UUID] = _owner("groups", primary_key=True, index=True)
+    person_id: Mapped[UUID] = _cascading_foreign_key("people", primary_key=True)
+    group_id: Mapped[UUID] = _cascading_foreign_key("groups", primary_key=True, index=True)
 
 
 class KeyRow(Base):
@@ -232,7 +235,7 @@ class KeyRow(Base):
     id: Mapped[Id]
     role: Mapped[str]
     name: Mapped[str]
-    door_id: Mapped[UUID | None] = _owner("doors")
+    door_id: Mapped[UUID | None] = _cascading_foreign_key("doors")
     digest: Mapped[bytes] = mapped_column(unique=True)  # SHA-256
     expires_at: Mapped[datetime | None]
     revoked_at: Mapped[datetime | None]
@@ -240,12 +243,12 @@ class KeyRow(Base):
 
 
 class SessionRow(Base):
-    """A browser that is signed in, or a link that signs one in once."""
+    """A browser that is signed in, or a single-use sign-in link."""
 
     __tablename__ = "sessions"
 
     digest: Mapped[bytes] = mapped_column(primary_key=True)  # SHA-256
-    key_id: Mapped[UUID] = _owner("keys")
+    key_id: Mapped[UUID] = _cascading_foreign_key("keys")
     is_link: Mapped[bool]
     expires_at: Mapped[datetime]
 
@@ -256,7 +259,7 @@ class WebhookRow(Base):
     id: Mapped[Id]
     url: Mapped[str]
     types: Mapped[list[str]] = mapped_column(ARRAY(Text))
-    door_id: Mapped[UUID | None] = _owner("doors")
+    door_id: Mapped[UUID | None] = _cascading_foreign_key("doors")
     secret: Mapped[bytes]  # encrypted
     last_result: Mapped[str | None]
     last_tried_at: Mapped[datetime | None]
@@ -264,13 +267,13 @@ class WebhookRow(Base):
 
 
 class PhotoHashRow(Base):
-    """What tells a copy of a photo that was seen before. No picture can be made from it."""
+    """A hash that detects a copy of an earlier photo. The photo cannot be rebuilt from it."""
 
     __tablename__ = "marks"
     __table_args__ = (Index("marks_person_idx", "person_id", "at"),)
 
     mark: Mapped[bytes] = mapped_column(primary_key=True)
-    person_id: Mapped[UUID | None] = _owner("people")
+    person_id: Mapped[UUID | None] = _cascading_foreign_key("people")
     enrolled: Mapped[bool]
     at: Mapped[Now] = mapped_column(index=True)
 
@@ -283,7 +286,7 @@ class ClaimFailureRow(Base):
 
 
 class EventRow(Base):
-    """Events name nobody: they hold ids, which mean nothing once their rows are erased."""
+    """Events contain ids, never names. An id identifies nobody after its row is erased."""
 
     __tablename__ = "events"
     __table_args__ = tuple(
@@ -295,7 +298,7 @@ class EventRow(Base):
     at: Mapped[datetime] = mapped_column(index=True)
     type: Mapped[str]
     outcome: Mapped[str | None]
-    key_id: Mapped[UUID | None]  # none: the server itself, or its shell
+    key_id: Mapped[UUID | None]  # null for the server itself or its command line
     door_id: Mapped[UUID | None]
     person_id: Mapped[UUID | None]
     data: Mapped[str]  # JSON, exactly as it was signed
@@ -303,7 +306,7 @@ class EventRow(Base):
 
 
 class TallyRow(Base):
-    """Attempts by the hour. A trigger keeps them."""
+    """The number of attempts in each hour. A trigger updates it."""
 
     __tablename__ = "tallies"
 
@@ -314,7 +317,7 @@ class TallyRow(Base):
 
 
 class RevocationRow(Base):
-    """Something taken away, which neither a restore nor a repeated import may bring back."""
+    """Something that was revoked. A restore or a repeated import must not bring it back."""
 
     __tablename__ = "revocations"
 
@@ -323,4 +326,4 @@ class RevocationRow(Base):
     kind: Mapped[str]  # the table
     subject: Mapped[UUID] = mapped_column(index=True)
     other: Mapped[str | None] = mapped_column(index=True)  # a second id, or a keyed hash
-    changes: Mapped[dict[str, Any] | None] = mapped_column(Json)  # none: the row was deleted
+    changes: Mapped[dict[str, Any] | None] = mapped_column(Json)  # null if the row was deleted

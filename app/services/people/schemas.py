@@ -1,4 +1,4 @@
-"""What an import asks for, person by person, and what became of it."""
+"""The entries of an import, one per person, and their results."""
 
 from typing import Annotated, Literal
 
@@ -19,13 +19,15 @@ class ImportPhoto(BaseModel):
 class ImportEntry(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    line: int | None = Field(default=None, description="In the table.")
+    line: int | None = Field(default=None, description="The line number in the table.")
     external_id: Text
     name: Text
     consent: Annotated[Text, AfterValidator(checked_consent)]
     badges: list[Text] = Field(default=[], max_length=20)
-    groups: list[Text] = Field(default=[], max_length=100, description="By name.")
-    active: bool = Field(default=True, description="False suspends. True lifts no suspension.")
+    groups: list[Text] = Field(default=[], max_length=100, description="Group names.")
+    active: bool = Field(
+        default=True, description="False suspends the person. True does not end a suspension."
+    )
     visitor: bool = False
     valid_from: Moment | None = None
     valid_until: Moment | None = None

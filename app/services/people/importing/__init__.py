@@ -1,1 +1,1 @@
-"""Enrolling many people at once, from a table or from a folder for each."""
+"""Enrolling many people at once, from a table or from one folder per person."""

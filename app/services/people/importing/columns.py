@@ -1,4 +1,4 @@
-"""What each column of a table means, and which unknown ones must not be passed over."""
+"""What each column of a table means, and which unknown columns are unsafe to ignore."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -43,11 +43,14 @@ DATE = re.compile(
 
 
 def meaning_of(heading: str, mapping: Mapping[str, str]) -> str | None:
-    """A name of HEADINGS, IGNORE, or None for a heading that is unknown."""
+    """Return a key of HEADINGS, or IGNORE. Return None if the heading is unknown."""
     if mapped := mapping.get(heading.casefold()):
         return mapped
-    plain = re.sub(r"[\W_]+", "", re.sub(r"\(.*\)", "", heading).casefold()).rstrip("0123456789")
-    return next((name for name, known in HEADINGS.items() if re.fullmatch(known, plain)), None)
+    without_brackets = re.sub(r"\(.*\)", "", heading).casefold()
+    normalised = re.sub(r"[\W_]+", "", without_brackets).rstrip("0123456789")
+    return next(
+        (name for name, pattern in HEADINGS.items() if re.fullmatch(pattern, normalised)), None
+    )
 
 
 def may_limit_access(heading: str, cells: Collection[str]) -> bool:

@@ -12,7 +12,7 @@ TWO_WORDS = re.compile(r"\b(opt|opted) in\b|\bin person\b")
 
 def checked_consent(text: str) -> str:
     """Raises ValueError unless it is a yes or a method, such as "Yes" or "signed form"."""
-    joined = TWO_WORDS.sub(lambda found: found[0].replace(" ", "-"), text.casefold())
+    joined = TWO_WORDS.sub(lambda match: match[0].replace(" ", "-"), text.casefold())
     words = set(re.split(r"[\s,.()]+", joined)) - {"", *FILLERS.split()}
     if not words or words - {*YES.split(), *METHODS.split()}:
         raise ValueError(

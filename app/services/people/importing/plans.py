@@ -1,4 +1,4 @@
-"""From a table's rows, or a folder's files, to one entry a person."""
+"""Turning a table's rows or a folder's files into one import entry per person."""
 
 import re
 from collections import defaultdict
@@ -28,16 +28,16 @@ KINDS: dict[str, tuple[Modality, Hand | None]] = {
     "face": (Modality.PERIOCULAR, None),
     "eyes": (Modality.PERIOCULAR, None),
 }
-# What a spreadsheet makes of a long number, or of a whole one in a column of decimals.
+# Ids that a spreadsheet has reformatted: long numbers, or integers in a column of decimals.
 MANGLED = re.compile(r"\d[.,]?\d*E\+\d+|\d+[.,]0+|\d{1,3}(,\d{3})+|#[A-Z/0]+[!?]?", re.IGNORECASE)
 NOTHING = {"n/a", "#n/a", "na", "null", "none", "nan", "-", "\u2013", "\u2014"}
-NEEDS_MODALITY = "Say whether the photos are palms or faces: give the modality."
+NEEDS_MODALITY = "It is not known whether the photos are palms or faces. Give the modality."
 
 
 @dataclass(frozen=True)
 class Choices:
-    consent: str | None = None  # for people whose row gives none
-    modality: Modality | None = None  # for photos whose column or folder does not say
+    consent: str | None = None  # the default for rows that have no consent
+    modality: Modality | None = None  # the default when the column or folder does not give it
     encoding: str = "utf-8"
     dates: DateOrder | None = None
     time_zone: str | None = None
@@ -52,9 +52,9 @@ class Choices:
 
 
 def from_table(data: bytes, choices: Choices) -> ImportPlan:
-    """Rows with the same id are one person, with the photos, badges and groups of all.
+    """Rows with the same id are one person, with the photos, badges and groups of all rows.
 
-    If one of them is refused, so is the person: it may be the row that ends their access.
+    If one row is refused, the person is refused too, because that row may end their access.
     """
     rows, ignored = table.read(data, choices.encoding, choices.columns)
     if not rows:
@@ -63,41 +63,39 @@ def from_table(data: bytes, choices: Choices) -> ImportPlan:
         raise BadTable(NEEDS_MODALITY)
     if not (choices.consent or any("consent" in row.cells for row in rows)):
         raise InvalidRequest("consent_needed", "Say how they agreed, or add a `consent` column.")
-    dated = (row.cells.get(name, []) for row in rows for name in ("valid_from", "valid_until"))
-    choices = replace(choices, dates=choices.dates or dates.order_of(chain(*dated)))
+    date_cells = (row.cells.get(name, []) for row in rows for name in ("valid_from", "valid_until"))
+    choices = replace(choices, dates=choices.dates or dates.order_of(chain(*date_cells)))
     people: dict[str, ImportEntry] = {}
     plan = ImportPlan(ignored_columns=ignored)
     for row in rows:
         try:
-            entry = _entry(row, choices)
-            entry = (
-                _merged(people[entry.external_id], entry) if entry.external_id in people else entry
-            )
+            entry = _parse_row(row, choices)
+            if entry.external_id in people:
+                entry = _merge_entries(people[entry.external_id], entry)
             people[entry.external_id] = entry
         except ValueError as error:
-            plan.refusals.append(
-                _refusal(row.line, "".join(row.cells.get("external_id", [])), error)
-            )
+            external_id = "".join(row.cells.get("external_id", []))
+            plan.refusals.append(_refusal(row.line, external_id, error))
     refused = {refusal.external_id for refusal in plan.refusals}
     plan.entries = [entry for entry in people.values() if entry.external_id not in refused]
     return plan
 
 
 def from_folder(paths: Iterable[str], choices: Choices) -> ImportPlan:
-    """`paths` are `person/photo`, or `person/kind/photo`. The folder's name is id and name."""
+    """`paths` are `person/photo`, or `person/kind/photo`. The folder name is the id and name."""
     if not choices.consent:
         raise InvalidRequest("consent_needed", "Say how these people agreed: give the consent.")
     photos, plan = defaultdict(list), ImportPlan()
     for path in filter(is_photo, map(PurePosixPath, sorted(paths))):
-        person, *within = path.parts
-        if not within:
-            stray = ValueError(f"{path} is in no person's folder.")
-            plan.refusals.append(_refusal(None, "", stray))
+        person, *subpath = path.parts
+        if not subpath:
+            no_folder = ValueError(f"{path} is not in a person's folder. Move it into one.")
+            plan.refusals.append(_refusal(None, "", no_folder))
             continue
-        kinds = [part.casefold() for part in within[:-1] if part.casefold() in KINDS]
+        kinds = [part.casefold() for part in subpath[:-1] if part.casefold() in KINDS]
         if not (kind := kinds[-1] if kinds else choices.modality):
             raise InvalidRequest("bad_folder", NEEDS_MODALITY)
-        photos[person].append(_source(str(path), kind))
+        photos[person].append(_import_photo(str(path), kind))
     for person, sources in photos.items():
         try:
             entry = ImportEntry(
@@ -111,45 +109,45 @@ def from_folder(paths: Iterable[str], choices: Choices) -> ImportPlan:
     return plan
 
 
-def _entry(row: table.Row, choices: Choices) -> ImportEntry:
+def _parse_row(row: table.Row, choices: Choices) -> ImportEntry:
     if row.spills:
-        raise ValueError("The row has more cells than headings. Quote any that hold a comma.")
+        raise ValueError("The row has more cells than headings. Quote cells that contain a comma.")
 
-    def one(column: str) -> str:
+    def text_in(column: str) -> str:
         return "".join(row.cells.get(column, []))
 
-    def many(column: str) -> list[str]:
+    def list_in(column: str) -> list[str]:
         parts = (
             part.strip() for cell in row.cells.get(column, []) for part in re.split("[;|]", cell)
         )
         return [part for part in parts if part and part.casefold() not in NOTHING]
 
-    for code in (one("external_id"), *many("badges")):
+    for code in (text_in("external_id"), *list_in("badges")):
         if MANGLED.fullmatch(code):
             raise ValueError(f"A spreadsheet has turned an id into {code}. Format it as text.")
     fields: dict[str, Any] = {
         "line": row.line,
-        "external_id": one("external_id"),
-        "name": one("name") or f"{one('first_name')} {one('last_name')}",
-        "consent": one("consent") or choices.consent or "",
-        "badges": many("badges"),
-        "groups": many("groups"),
+        "external_id": text_in("external_id"),
+        "name": text_in("name") or f"{text_in('first_name')} {text_in('last_name')}",
+        "consent": text_in("consent") or choices.consent or "",
+        "badges": list_in("badges"),
+        "groups": list_in("groups"),
         "photos": [
-            _source(
+            _import_photo(
                 path.replace("\\", "/"), choices.modality or "" if column == "photo" else column
             )
             for column in row.cells
             if column in (*KINDS, "photo")
-            for path in many(column)
+            for path in list_in(column)
         ],
     }
-    if visitor := "".join(many("visitor")):
+    if visitor := "".join(list_in("visitor")):
         fields["visitor"] = visitor
-    return ImportEntry(**fields, **_limits(row, choices))
+    return ImportEntry(**fields, **_parse_access_limits(row, choices))
 
 
-def _limits(row: table.Row, choices: Choices) -> dict[str, Any]:
-    """The dates and the status that the row gives. Of several columns, the strictest holds."""
+def _parse_access_limits(row: table.Row, choices: Choices) -> dict[str, Any]:
+    """Read the row's dates and status. If several columns give one, the strictest is used."""
 
     def filled(column: str) -> list[str]:
         return [cell for cell in row.cells.get(column, []) if cell.casefold() not in NOTHING]
@@ -168,19 +166,19 @@ def _limits(row: table.Row, choices: Choices) -> dict[str, Any]:
     return limits
 
 
-def _source(path: str, kind: str) -> ImportPhoto:
+def _import_photo(path: str, kind: str) -> ImportPhoto:
     modality, hand = KINDS[kind]
     return ImportPhoto(path=path, modality=modality, hand=hand)
 
 
-def _merged(first: ImportEntry, second: ImportEntry) -> ImportEntry:
-    """An empty cell says nothing. Any two filled cells must agree, unless they hold lists."""
+def _merge_entries(first: ImportEntry, second: ImportEntry) -> ImportEntry:
+    """Merge two rows. Empty cells are ignored, lists are joined, and other cells must be equal."""
     fields = first.model_dump(exclude_unset=True)
     for name, value in second.model_dump(exclude={"line"}, exclude_unset=True).items():
         if isinstance(value, list):
             fields[name] += [item for item in value if item not in fields[name]]
         elif fields.setdefault(name, value) != value:
-            raise ValueError(f"Line {first.line} has the same id, with another {name}.")
+            raise ValueError(f"Line {first.line} has the same id but a different {name}.")
     return ImportEntry(**fields)
 
 
