@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Sequence
-from typing import Literal
+from typing import Literal, override
 
 import numpy as np
 import torch
@@ -64,6 +64,7 @@ def root_histograms(responses: Tensor) -> Tensor:
 class AlignedOptions(Options):
     shortlist: Literal["trained", "training-free"] = "trained"
 
+    @override
     def weight_files(self) -> list[str]:
         return ["palm_projection", "palm_marks"] if self.shortlist == "trained" else []
 
@@ -82,6 +83,7 @@ class AlignedLines(Method):
         self._align = Aligner(self._device)
         self._find_ink = InkFinder(weights, self._device) if self._is_trained else None
 
+    @override
     def extract(self, regions: Sequence[Region]) -> list[Template]:
         responses = self._filter(palm_batch(regions, self._device))
         views = self._views(root_histograms(responses)).cpu().numpy()
@@ -103,15 +105,18 @@ class AlignedLines(Method):
         palms = np.stack([colour_square(region) for region in regions])
         return self._find_ink(torch.from_numpy(palms).to(self._device))
 
+    @override
     def shortlist[Person](
         self, index: Index[Person], vectors: Floats, count: int, matcher: Matcher
     ) -> list[tuple[Person, Template]]:
         """The recall of an approximate search has been measured only for the trained vectors."""
         return index.nearest(vectors, count, matcher, approximate=self._is_trained)
 
+    @override
     def quick_shortlist_sizes(self, top_k: int) -> list[int]:
         return [max(RERANKING.quick_shortlist_size, 2 * top_k)]
 
+    @override
     def compare(self, probe: Template, gallery: Sequence[Template]) -> Floats:
         templates = probe, *gallery
         levels = np.stack([np.frombuffer(template.detail, np.int8) for template in templates])
@@ -125,11 +130,13 @@ class AlignedLines(Method):
         overlap: Floats = bare[1:].clip(max=bare[0]).clip(RERANKING.min_bare_share)
         return np.asarray(np.minimum(scores / np.sqrt(overlap), 1))
 
+    @override
     def compare_fully(self, probe: Template, gallery: Sequence[Template]) -> Floats:
         """`compare` aligns a group of up to `finalists` templates completely."""
         groups = itertools.batched(gallery, ALIGNMENT.finalists)
         return np.concatenate([self.compare(probe, group) for group in groups])
 
+    @override
     def gallery_scores(
         self,
         by_cosine: Floats,
@@ -138,6 +145,7 @@ class AlignedLines(Method):
     ) -> Floats:
         return by_search()
 
+    @override
     def pairs_to_compare(self, vectors: Floats) -> NDArray[np.bool_]:
         """Only the nearest vectors, which have the highest scores. All pairs would take hours."""
         table, count = cosines(vectors, vectors), min(SEARCH.shortlist_size, len(vectors))

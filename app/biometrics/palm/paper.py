@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from typing import override
 
 from pydantic import Field
 from torch import Tensor
@@ -21,6 +22,7 @@ class HistogramOptions(Options):
     cell: int = Field(default=16, ge=8, le=32)  # pixels: 16 gives 1,764 values, and 8 gives 8,100
     dimensions: int = Field(default=150, ge=1, le=2000)
 
+    @override
     def fit(self, read_gallery: Callable[[], Tensor | None]) -> Projection | None:
         vectors = read_gallery()
         return None if vectors is None else principal_components(vectors, self.dimensions)
@@ -45,6 +47,7 @@ class _Histograms(Method):
     @abstractmethod
     def _histograms(self, palms: Tensor) -> Tensor: ...
 
+    @override
     def extract(self, regions: Sequence[Region]) -> list[Template]:
         histograms = self._histograms(palm_batch(regions, self._device))
         return [Template(vector) for vector in histograms.cpu().numpy()]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate
+from typing import override
 
 import numpy as np
 import torch
@@ -111,6 +112,7 @@ class Fusion:
 
 
 class FusedOptions(Options):
+    @override
     def weight_files(self) -> list[str]:
         return ["eye_network", "gender", "eye_fusion", "eye_distortion"]
 
@@ -137,6 +139,7 @@ class FusedEyes(PoolingMethod):
 
         self._fuse = compile_graph("eye_fusion", fuse, weights, *fusion.parts.inputs([BLANK]))
 
+    @override
     def extract_probes(self, regions: Sequence[Region]) -> list[Template]:
         rows = self._fuse(*self._fusion.parts.inputs(regions)).cpu().numpy()
         return [
@@ -150,6 +153,7 @@ class FusedEyes(PoolingMethod):
             for region, row in zip(regions, rows, strict=True)
         ]
 
+    @override
     def extract(self, regions: Sequence[Region]) -> list[Template]:
         probes, browless = self.extract_probes(regions), self._extract_browless(regions)
         return [
@@ -157,19 +161,23 @@ class FusedEyes(PoolingMethod):
             for probe, vector in zip(probes, browless, strict=True)
         ]
 
-    def lacks(self, template: Template) -> Missing:
+    @override
+    def missing(self, template: Template) -> Missing:
         return _MISSING_FLAGS[template.partial][template.detail[0]]
 
+    @override
     def shortlist[Person](
         self, index: Index[Person], vectors: Floats, count: int, matcher: Matcher
     ) -> list[tuple[Person, Template]]:
         return index.nearest(vectors, count, matcher, whole_people=True, approximate=True)
 
+    @override
     def cohort[Person](
         self, index: Index[Person], probe: Template
     ) -> list[tuple[Person, Template]]:
         return self.shortlist(index, probe.vector[None], SEARCH.shortlist_size, Matcher.COSINE)
 
+    @override
     def compare(self, probe: Template, gallery: Sequence[Template]) -> Floats:
         """If the brows are missing from either photo of a pair, compare both without brows."""
         scores = super().compare(probe, gallery)

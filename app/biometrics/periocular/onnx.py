@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import override
 
 import numpy as np
 from pydantic import Field
@@ -30,6 +31,7 @@ class OnnxOptions(Options):
     mean: float = 0  # the network gets (level - mean) / deviation. SFace scales internally
     deviation: float = Field(default=1, gt=0)
 
+    @override
     def third_party_weights(self, model_dir: Path) -> Path:
         for place in (Path(self.model).expanduser(), model_dir / self.model):
             files = sorted(place.glob("*.onnx")) if place.is_dir() else [place]
@@ -44,6 +46,7 @@ class OnnxOptions(Options):
             raise missing
         return hub.download("/".join(parts[:2]), parts[2], missing)
 
+    @override
     def identity(self) -> str:
         """Leaves out the model's path, because the version depends on the file's content."""
         return self.model_dump_json(exclude={"model"})
@@ -66,6 +69,7 @@ class OnnxEyes(PoolingMethod):
             cause = str(error).partition("\n")[0]
             raise SetupError(f"{file} does not embed one square RGB image: {cause}") from error
 
+    @override
     def extract(self, regions: Sequence[Region]) -> list[Template]:
         templates = []
         for region in regions:
@@ -76,7 +80,8 @@ class OnnxEyes(PoolingMethod):
             templates.append(Template(vector, partial=len(eyes.shown) == 1))
         return templates
 
-    def lacks(self, template: Template) -> Missing:
+    @override
+    def missing(self, template: Template) -> Missing:
         return Missing.ONE_EYE if template.partial else Missing.NOTHING
 
     def _face_image(self, region: Region, eyes: Eyes) -> Pixels:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import override
 
 import numpy as np
 import torch
@@ -27,12 +28,15 @@ class EnsembleOptions(Options):
         default="hog+cnn+gender", pattern=r"^(hog|cnn|gender)(\+(cnn|gender)){0,2}$"
     )
 
+    @override
     def weight_files(self) -> list[str]:
         return ["gender"]
 
+    @override
     def third_party_weights(self, model_dir: Path) -> Path | None:
         return backbones.weights_file(self.backbone, model_dir) if "cnn" in self.features else None
 
+    @override
     def fit(self, read_gallery: Callable[[], Tensor | None]) -> Projection | None:
         vectors = read_gallery()
         return None if vectors is None else standardisation(vectors)
@@ -52,6 +56,7 @@ class HogCnnGender(Method):
         parts["gender"] = load_network(GenderNetwork(), weights, "gender", self._device)
         self._parts = [part for name, part in parts.items() if name in options.features]
 
+    @override
     def extract(self, regions: Sequence[Region]) -> list[Template]:
         eyes = [eye_rois(region, self._roi) for region in regions]
         rois, shown = as_batch(np.concatenate(eyes), self._device), list(map(len, eyes))

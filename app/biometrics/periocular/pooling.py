@@ -1,6 +1,7 @@
 """Scoring a probe against the mean of a person's samples, as well as against each sample."""
 
 from collections.abc import Callable, Sequence
+from typing import override
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,11 +16,13 @@ from app.biometrics.template import Template, stack
 class PoolingMethod(Method):
     """For unit vectors. Pooling adds 4 points of rank-1 accuracy with three samples per person."""
 
+    @override
     def shortlist[Person](
         self, index: Index[Person], vectors: Floats, count: int, matcher: Matcher
     ) -> list[tuple[Person, Template]]:
         return index.nearest(vectors, count, matcher, whole_people=True)
 
+    @override
     def pool(
         self,
         scores: Floats,
@@ -31,6 +34,7 @@ class PoolingMethod(Method):
             return scores
         return pool_scores(scores, stack(gallery), labels, complete)
 
+    @override
     def gallery_scores(
         self,
         by_cosine: Floats,
