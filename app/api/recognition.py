@@ -25,7 +25,7 @@ from app.services.recognition.service import recognise
 from app.text import Text
 
 router = guarded_router("recognition")
-DECIDING: dict[str, Any] = {
+DECISION_ROUTE_OPTIONS: dict[str, Any] = {
     "responses": documented(429),
     "response_model_exclude_unset": True,
     "openapi_extra": also_for(Role.ENROLLER, Role.DOOR),
@@ -37,7 +37,9 @@ class IdentifyForm(Photos):
     matcher: Matcher = Field(
         default=Matcher.COSINE, description="The matcher that ranks the candidates."
     )
-    explain: bool = Field(default=False, description="Add `regions` and `risk_level`.")
+    explain: bool = Field(
+        default=False, description="Add `regions` and `risk_level`. Ignored for a door's key."
+    )
 
 
 class VerifyForm(Photos):
@@ -67,7 +69,7 @@ class Advice(BaseModel):
     detail: str
 
 
-class Found(BaseModel):
+class RegionOutline(BaseModel):
     modality: Modality
     outline: list[tuple[float, float]] = Field(
         description="The region's corners, as fractions of the photo's width and height."
@@ -80,8 +82,8 @@ class Found(BaseModel):
         return cls(modality=photo.modality, outline=[(x, y) for x, y in corners])
 
 
-class Checked(BaseModel):
-    regions: list[Found] = Field(description="Empty unless all of the photos are usable.")
+class PhotoCheck(BaseModel):
+    regions: list[RegionOutline] = Field(description="Empty unless all of the photos are usable.")
     advice: Advice | None = Field(description="Why a photo is not usable.")
 
 
@@ -98,29 +100,33 @@ class Verification(BaseModel):
 
 class Identification(Verification):
     candidates: list[Candidate] = Field(
-        description="Best first. They are listed for every decision."
+        description="Best first. Empty for a door's key, unless the door has `rankings`."
     )
-    regions: list[Found] | None = None
+    regions: list[RegionOutline] | None = None
     risk_level: float | None = Field(
         default=None, description="The highest risk that is accepted as a match."
     )
 
 
-@router.post("/identify", **DECIDING)
+@router.post("/identify", **DECISION_ROUTE_OPTIONS)
 async def identify(request: Request, form: Annotated[IdentifyForm, File()]) -> Identification:
     """Identify the person in the photos among all enrolled people."""
     photos = form.photos(at_least_one=False)
-    result = await recognised(request, RecognitionRequest(photos, None, form.matcher, form.top_k))
-    fields = fields_of(result)
+    result = await recognise_in_thread(
+        request, RecognitionRequest(photos, None, form.matcher, form.top_k)
+    )
+    fields = response_fields(result)
     fields["candidates"] = [
         {**vars(candidate), "person": person} for person, candidate in result.candidates
     ]
-    if form.explain and not result.reason:
-        fields.update(regions=list(map(Found.of, result.photos)), risk_level=result.risk_level)
+    if form.explain and not result.at_door:
+        fields.update(
+            regions=list(map(RegionOutline.of, result.photos)), risk_level=result.risk_level
+        )
     return Identification.model_validate(fields)
 
 
-@router.post("/verify", **DECIDING)
+@router.post("/verify", **DECISION_ROUTE_OPTIONS)
 async def verify(request: Request, form: Annotated[VerifyForm, File()]) -> Verification:
     """Verify that the photos show the person given by `person_id`, `external_id` or `badge`."""
     claim = Claim(form.person_id, form.external_id, form.badge)
@@ -129,22 +135,22 @@ async def verify(request: Request, form: Annotated[VerifyForm, File()]) -> Verif
             "invalid_request", "Give exactly one of person_id, external_id and badge."
         )
     photos = form.photos(at_least_one=False)
-    result = await recognised(request, RecognitionRequest(photos, claim))
-    return Verification.model_validate(fields_of(result))
+    result = await recognise_in_thread(request, RecognitionRequest(photos, claim))
+    return Verification.model_validate(response_fields(result))
 
 
 @router.post("/check", openapi_extra=also_for(Role.ENROLLER))
-def check_photos(site: CurrentSite, form: Annotated[Photos, File()]) -> Checked:
+def check_photos(site: CurrentSite, form: Annotated[Photos, File()]) -> PhotoCheck:
     """Check whether the photos are usable. Nothing is compared or stored."""
     try:
         located_photos = gallery.check_photos(site, form.photos())
-        regions = [Found.of(photo) for photo in located_photos]
+        regions = [RegionOutline.of(photo) for photo in located_photos]
     except UnusablePhoto as refusal:
-        return Checked(regions=[], advice=Advice(code=refusal.code, detail=refusal.detail))
-    return Checked(regions=regions, advice=None)
+        return PhotoCheck(regions=[], advice=Advice(code=refusal.code, detail=refusal.detail))
+    return PhotoCheck(regions=regions, advice=None)
 
 
-async def recognised(
+async def recognise_in_thread(
     request: Request, recognition_request: RecognitionRequest
 ) -> RecognitionResult:
     """Run recognition with one switch to a thread.
@@ -153,11 +159,11 @@ async def recognised(
     """
     site, caller = request.app.state.site, request.state.caller
     result = await to_thread(recognise, site, caller, recognition_request)
-    request.state.decided = result.decision, result.reason or ""
+    request.state.decided = result.decision, result.access_reason or ""
     return result
 
 
-def fields_of(result: RecognitionResult) -> dict[str, Any]:
+def response_fields(result: RecognitionResult) -> dict[str, Any]:
     warnings = (photo.region.warning for photo in result.photos if photo.region.warning)
     warning = None if result.person else next(warnings, None)
     fields: dict[str, Any] = {
@@ -166,7 +172,7 @@ def fields_of(result: RecognitionResult) -> dict[str, Any]:
         "liveness": "not_checked",
         "advice": Advice(code=warning, detail=ADVICE[warning]) if warning else None,
     }
-    if result.reason:
-        granted = result.reason is AccessReason.ALLOWED
-        fields.update(access="granted" if granted else "denied", access_reason=result.reason)
+    if result.at_door:
+        granted = result.access_reason is AccessReason.ALLOWED
+        fields.update(access="granted" if granted else "denied", access_reason=result.access_reason)
     return fields

@@ -1,4 +1,4 @@
-"""The first half of every pipeline: a photo becomes a checked region."""
+"""Turning a photo into a checked region, before any method sees it."""
 
 from app.biometrics import quality, weights
 from app.biometrics.geometry import grey

@@ -65,7 +65,7 @@ class VersionInputs:
 
 
 class Method(ABC):
-    """Only `extract` is required. The other defaults suit a plain vector compared by cosine."""
+    """Only `__init__` and `extract` are required. The defaults compare vectors by cosine."""
 
     options_type: ClassVar[type[Options]] = Options
     # A change to these makes new templates incomparable with stored ones.

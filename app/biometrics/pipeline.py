@@ -35,9 +35,11 @@ class Pipeline:
         self._extract_probes = _in_batches(self.method.extract_probes, runtime.device)
 
     @torch.inference_mode()
-    def extract(self, regions: Sequence[Region], *, probes: bool = False) -> list[Template]:
-        """Templates that are made as `probes` cannot be stored."""
-        templates = (self._extract_probes if probes else self._extract)(regions)
+    def extract(
+        self, regions: Sequence[Region], *, for_search_only: bool = False
+    ) -> list[Template]:
+        """Templates that are made `for_search_only` are quicker, but cannot be stored."""
+        templates = (self._extract_probes if for_search_only else self._extract)(regions)
         if self.recipe.fitted:
             return projected(templates, Projection.of(self.recipe.fitted))
         return templates

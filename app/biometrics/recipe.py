@@ -102,13 +102,13 @@ def scoring_digest_of(modality: Modality, method: str, settings: Settings) -> st
 
 
 def parse_method(modality: Modality, method: str) -> tuple[type[Method], Options]:
-    name, _, settings = method.partition(":")
+    name, _, option_text = method.partition(":")
     if not (kind := METHODS[modality].get(name)):
         known = ", ".join(METHODS[modality])
         raise LintelError(
             "unknown_method", f"There is no {modality} method {name!r}. Use one of: {known}."
         )
-    pairs = [setting.partition("=") for setting in settings.split(",") if setting]
+    pairs = [option.partition("=") for option in option_text.split(",") if option]
     try:
         return kind, kind.options_type(**{key.strip(): value.strip() for key, _, value in pairs})
     except ValidationError as error:

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from app.api.fields import Photos
 from app.api.guard import ROLES, CurrentCaller, guarded_router
-from app.api.recognition import Advice, Verification, fields_of, recognised
+from app.api.recognition import Advice, Verification, recognise_in_thread, response_fields
 from app.biometrics.refusals import UnusablePhoto
 from app.services.access.errors import TooManyAttempts
 from app.services.access.schemas import DoorMode
@@ -44,8 +44,8 @@ async def read(
         return reading
     claim = Claim(badge=form.badge) if form.badge else None
     try:
-        result = await recognised(request, RecognitionRequest(photos, claim))
-        reading.outcome = Verification.model_validate(fields_of(result))
+        result = await recognise_in_thread(request, RecognitionRequest(photos, claim))
+        reading.outcome = Verification.model_validate(response_fields(result))
     except (UnusablePhoto, TooManyAttempts) as refusal:
         request.state.problem = refusal.code
         reading.advice = Advice(code=refusal.code, detail=refusal.detail)

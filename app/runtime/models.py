@@ -66,7 +66,7 @@ class Models:
         photos: Sequence[LocatedPhoto],
         states: GalleryStates | None = None,
         *,
-        probes: bool,
+        for_search_only: bool,
     ) -> list[Probe[UUID]]:
         """Each photo's template, in the active version. Raises for the first that is refused."""
         extracted: dict[int, Probe[UUID]] = {}
@@ -75,9 +75,9 @@ class Models:
             positions = [n for n, photo in enumerate(photos) if photo.modality is modality]
             with stage("features"):
                 regions = [photos[position].region for position in positions]
-                templates = pipeline.extract(regions, probes=probes)
+                templates = pipeline.extract(regions, for_search_only=for_search_only)
             for index, template in enumerate(templates):
-                if template.refusal:
+                if template.refusal:  # the locator's warning names the cause more exactly
                     refusal = UnusablePhoto(regions[index].warning or template.refusal)
                     refusal.extras.update(field=modality, index=index)
                     raise refusal

@@ -12,7 +12,7 @@ from app.stopwatch import stage
 
 
 class Priority(IntEnum):
-    DOOR = 0
+    RECOGNITION = 0
     ENROLMENT = 1
     BACKGROUND = 2
 
@@ -39,7 +39,7 @@ class PhotoQueue:
     @contextmanager
     def slot(self, priority: Priority) -> Iterator[None]:
         """Wait for a slot. Enrolments may fill half the queue. Background work is never refused."""
-        limits = {Priority.DOOR: self._limit, Priority.ENROLMENT: self._limit // 2}
+        limits = {Priority.RECOGNITION: self._limit, Priority.ENROLMENT: self._limit // 2}
         ready = None
         with self._lock:
             if self._free_slots:

@@ -58,6 +58,11 @@ class EventTransaction:
         """This locks the site's row."""
         return self.lock_site().secrets
 
+    @property
+    def time_zone(self) -> str | None:
+        """This locks the site's row."""
+        return self.lock_site().time_zone
+
     def record(
         self,
         event_type: EventType,

@@ -11,7 +11,7 @@ from app.store.tables import PipelineRow, SiteRow, TemplateRow, WebhookRow
 from app.store.vault import Vault
 
 
-def webhook_context(webhook: WebhookRow) -> str:
+def webhook_encryption_context(webhook: WebhookRow) -> str:
     return f"secret of webhook {webhook.id}"
 
 
@@ -40,7 +40,7 @@ def rekey_site(session: Session, old: Vault, new: Vault) -> SiteRow:
     site.key_fingerprint = new.fingerprint
     site.secrets = _reencrypt(site.secrets or b"", SECRETS_CONTEXT, old, new)
     for webhook in session.scalars(select(WebhookRow)):
-        webhook.secret = _reencrypt(webhook.secret, webhook_context(webhook), old, new)
+        webhook.secret = _reencrypt(webhook.secret, webhook_encryption_context(webhook), old, new)
     session.flush()
     return site
 

@@ -22,7 +22,7 @@ PAGE = 64  # regions that are read at a time
 _EXISTS = "SELECT FROM samples WHERE id = %s"
 _HANDS = "SELECT id, hand FROM samples WHERE person_id = %s AND modality = %s ORDER BY created_at"
 _WITHOUT_PHOTO_HASH = """
-    SELECT id, region FROM samples WHERE person_id = %s AND modality = %s AND NOT has_mark"""
+    SELECT id, region FROM samples WHERE person_id = %s AND modality = %s AND NOT has_photo_hash"""
 
 
 def pack_region(region: Region) -> bytes:

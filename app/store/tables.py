@@ -106,7 +106,7 @@ class SampleRow(Base):
     hand: Mapped[str | None]
     region: Mapped[bytes] = mapped_column(deferred=True)  # encrypted
     # Whether the photo's hash was stored. Samples from storage format 1 have no photo hash.
-    has_mark: Mapped[bool] = mapped_column(server_default="true")
+    has_photo_hash: Mapped[bool] = mapped_column(server_default="true")
     created_at: Mapped[Now]
 
 

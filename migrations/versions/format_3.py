@@ -11,9 +11,9 @@ down_revision = "2"
 COLUMNS = """
 ALTER TABLE people ADD retained_from timestamptz;
 ALTER TABLE pipelines ADD scoring_digest text NOT NULL DEFAULT '';
-ALTER TABLE samples ADD has_mark boolean NOT NULL DEFAULT true;
+ALTER TABLE samples ADD has_photo_hash boolean NOT NULL DEFAULT true;
 -- Format 2 stores a sample and its photo's mark in one transaction, so their times are equal.
-UPDATE samples SET has_mark = false WHERE NOT EXISTS (
+UPDATE samples SET has_photo_hash = false WHERE NOT EXISTS (
     SELECT FROM marks WHERE marks.person_id = samples.person_id AND enrolled AND at = created_at
 );
 """

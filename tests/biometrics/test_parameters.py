@@ -45,7 +45,7 @@ FIXED_NUMBERS = {
     "periocular/distortion.py": "INPUT_SIZE",
     "periocular/eyes.py": "PATCH_PX",
     "periocular/face.py": "CORNERS LEFT_TO_RIGHT QUARTER_TURNS",
-    "periocular/fused.py": "BYTE_LEVELS",
+    "periocular/fused.py": "NO_BROWS_BYTE DISTORTION_BYTE HEADER_BYTES BYTE_LEVELS",
     "periocular/gender.py": "FILTERS",
     "periocular/network.py": "EMBEDDING_SIZE ACTIVITY_SIZE",
     "periocular/onnx.py": "BESIDE",

@@ -53,7 +53,7 @@ def test_an_enrolled_photo_cannot_be_replayed_after_an_upgrade_and_webhooks_go_o
             assert door.access(palm=[copy]) == "replayed_photo"
         assert door.access(palm=[hand(1, 5)]) == "allowed"
         assert json.loads(eventually(lambda: received)[0])["data"]["external_id"] == "e1"
-        assert client.sql("SELECT DISTINCT has_mark FROM samples") == [(dump != "1",)]
+        assert client.sql("SELECT DISTINCT has_photo_hash FROM samples") == [(dump != "1",)]
 
 
 def test_a_backup_of_format_2_is_restored_and_its_queue_works(start, tmp_path):
@@ -64,7 +64,7 @@ def test_a_backup_of_format_2_is_restored_and_its_queue_works(start, tmp_path):
         client.ok("POST", "webhooks", url=url, types=["person.created"])
         client.add("e3")
         assert json.loads(eventually(lambda: received)[0])["data"]["external_id"] == "e3"
-        assert client.sql("SELECT count(*) FROM samples WHERE has_mark") == [(4,)]
+        assert client.sql("SELECT count(*) FROM samples WHERE has_photo_hash") == [(4,)]
 
 
 def write_backup_as_it_is(url, file):

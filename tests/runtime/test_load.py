@@ -25,7 +25,7 @@ def test_doors_overtake_other_work_in_the_queue():
         with cores.slot(priority):
             order.append(priority)
 
-    with ThreadPoolExecutor(3) as pool, cores.slot(Priority.DOOR):
+    with ThreadPoolExecutor(3) as pool, cores.slot(Priority.RECOGNITION):
         for count, priority in enumerate(sorted(Priority, reverse=True), 1):
             pool.submit(work, priority)
             eventually(lambda count=count: cores.waiting == count)
@@ -34,7 +34,7 @@ def test_doors_overtake_other_work_in_the_queue():
 
 def test_a_full_queue_is_a_503_that_says_when_to_retry(start):
     with start(workers=1, queue_per_worker=0) as client:
-        with client.models.queue.slot(Priority.DOOR):
+        with client.models.queue.slot(Priority.RECOGNITION):
             refused = client.send("/v1/identify", palm=[palm(1)], cropped=True)
             assert client.http.get("/readyz").is_success
         assert (*problem(refused), refused.headers["retry-after"]) == (503, "overloaded", "1")

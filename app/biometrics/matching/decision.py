@@ -36,16 +36,16 @@ class Evidence[Person]:
     people: Mapping[Person, PersonScore]
 
 
-def risk_of[Person](person: Person, photos: Sequence[Evidence[Person]]) -> float:
+def risk_of[Person](person: Person, evidence: Sequence[Evidence[Person]]) -> float:
     """The expected false matches per attempt for a stranger with these scores. May exceed 1.
 
     Each frame and each searched template is another chance of a false match, so their numbers
     multiply the rate. Palm and eyes are independent, so they are combined by Fisher's method.
     """
-    if len(photos) == 1:
-        return photos[0].searched * photos[0].people[person].false_match_rate
+    if len(evidence) == 1:
+        return evidence[0].searched * evidence[0].people[person].false_match_rate
     by_modality = defaultdict(list)
-    for photo in photos:
+    for photo in evidence:
         if photo.searched:
             by_modality[photo.modality].append(photo)
     rates, gallery_share = [], 0.0
@@ -62,33 +62,38 @@ def risk_of[Person](person: Person, photos: Sequence[Evidence[Person]]) -> float
 
 
 def decide[Person](
-    photos: Sequence[Evidence[Person]], max_risk: float, support: float = DECISION.max_photo_rate
+    evidence: Sequence[Evidence[Person]],
+    risk_level: float,
+    max_photo_rate: float = DECISION.max_photo_rate,
 ) -> tuple[Decision, Person | None]:
     """The decision, and the person if it is a match.
 
-    With several photos, each one that scored the person must reach the false-match rate `support`.
+    With several photos, each photo's false-match rate for the person, times the person's samples,
+    must be at most `max_photo_rate`.
     """
-    if not (passed := within_risk(photos, max_risk)):
+    if not (passed := within_risk(evidence, risk_level)):
         return Decision.NO_MATCH, None
     (risk, best), *others = passed
     # Ambiguous if the second person also has a very low risk. On a log scale, that is half as far
-    # below 1 as the best risk, or twice as far as `max_risk`.
-    if others and others[0][0] <= max(math.sqrt(risk), max_risk**2):
+    # below 1 as the best risk, or twice as far as `risk_level`.
+    if others and others[0][0] <= max(math.sqrt(risk), risk_level**2):
         return Decision.AMBIGUOUS, None
-    if len(photos) > 1:
-        winners = (person for photo in photos for _, person in within_risk([photo], max_risk)[:1])
+    if len(evidence) > 1:
+        winners = (
+            person for photo in evidence for _, person in within_risk([photo], risk_level)[:1]
+        )
         if any(person != best for person in winners):
             return Decision.AMBIGUOUS, None
-        scores = [photo.people[best] for photo in photos if best in photo.people]
-        if any(score.false_match_rate * score.samples > support for score in scores):
+        scores = [photo.people[best] for photo in evidence if best in photo.people]
+        if any(score.false_match_rate * score.samples > max_photo_rate for score in scores):
             return Decision.NO_MATCH, None
     return Decision.MATCH, best
 
 
 def within_risk[Person](
-    photos: Sequence[Evidence[Person]], max_risk: float
+    evidence: Sequence[Evidence[Person]], risk_level: float
 ) -> list[tuple[float, Person]]:
-    """(risk, person) for everybody whose risk is at most `max_risk`, lowest risk first."""
-    people = dict.fromkeys(person for photo in photos for person in photo.people)
-    risks = [(risk_of(person, photos), person) for person in people]
-    return sorted((pair for pair in risks if pair[0] <= max_risk), key=lambda pair: pair[0])
+    """(risk, person) for everybody whose risk is at most `risk_level`, lowest risk first."""
+    people = dict.fromkeys(person for photo in evidence for person in photo.people)
+    risks = [(risk_of(person, evidence), person) for person in people]
+    return sorted((pair for pair in risks if pair[0] <= risk_level), key=lambda pair: pair[0])

@@ -30,7 +30,7 @@ class CurveParameters:
 
 @dataclass(frozen=True)
 class DecisionParameters:
-    # With several photos, each one alone must reach this false-match rate for the person.
+    # With several photos, each one's false-match rate for the person must be at most this.
     max_photo_rate: float = 0.01
     max_photo_rate_both_modalities: float = 1e-3  # at a door that needs palm and eyes
 

@@ -97,7 +97,8 @@ def rank[Person](
         results = [photo.people[person] for photo in photos if person in photo.people]
         score = sum(result.score for result in results) / len(results)
         risk = min(1, risk_of(person, photos))
-        order = 0 if matcher is Matcher.SVM else round(math.log(risk), 9), -score
+        risk_key = 0 if matcher is Matcher.SVM else round(math.log(risk), 9)
+        order = (risk_key, -score)
         ranked.append((order, person, score, risk, results))
     return [
         Candidate(

@@ -23,7 +23,7 @@ class Probe[Person]:
 
     def identify(
         self,
-        risk: float,
+        risk_level: float,
         matcher: Matcher = Matcher.COSINE,
         top_k: int = 1,
         excluding: Person | None = None,
@@ -41,11 +41,11 @@ class Probe[Person]:
             if gallery_size > count:
                 quick = score_nearest(vector, count)
                 has_enough_people = len(quick.people) >= max(SEARCH.contenders, top_k)
-                if has_enough_people and within_risk([quick], risk**2):
+                if has_enough_people and within_risk([quick], risk_level**2):
                     return quick
         count = max(SEARCH.shortlist_size, 3 * top_k)
         evidence = score_nearest(vector, count)
-        if views is None or gallery_size <= count or within_risk([evidence], risk):
+        if views is None or gallery_size <= count or within_risk([evidence], risk_level):
             return evidence
         scores = [*evidence.people.items(), *score_nearest(views, count).people.items()]
         # For a person who is in both, the later and so the higher score stays.
@@ -73,18 +73,20 @@ class Probe[Person]:
 
 def search[Person](
     probes: Sequence[Probe[Person]],
-    risk: float,
+    risk_level: float,
     matcher: Matcher = Matcher.COSINE,
     top_k: int = 1,
     excluding: Person | None = None,
 ) -> list[Evidence[Person]]:
     """Each photo's scores against the people whom it is most like."""
-    photos = [probe.identify(risk, matcher, top_k, excluding) for probe in probes]
+    results = [probe.identify(risk_level, matcher, top_k, excluding) for probe in probes]
     if len(probes) > 1:  # the best person of one photo may be missing from another's shortlist
         count = max(SEARCH.contenders, top_k)
-        best = (rank([photo], Matcher.COSINE, count) for photo in photos)
+        best = (rank([photo], Matcher.COSINE, count) for photo in results)
         people = {candidate.person for candidates in best for candidate in candidates}
-        photos = [probe.compare_with(people, matcher, probe.index.size) for probe in probes]
+        results = [probe.compare_with(people, matcher, probe.index.size) for probe in probes]
     if matcher is Matcher.SVM:
-        photos = [probe.rescore_by_svm(photo) for probe, photo in zip(probes, photos, strict=True)]
-    return photos
+        results = [
+            probe.rescore_by_svm(photo) for probe, photo in zip(probes, results, strict=True)
+        ]
+    return results

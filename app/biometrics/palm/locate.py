@@ -55,7 +55,7 @@ def _resized(image: Pixels, side: int) -> Pixels:
 
 
 def _stored_side(side: float) -> int:
-    """The side in pixels at which a palm is stored, given its side in the photo."""
+    """The side in pixels at which a palm is stored, given its side in the photo. May refuse it."""
     if side < PALM_REGION.min_side_px:
         raise UnusablePhoto("too_small")
     return PALM_PX if side < 1.25 * PALM_PX else 2 * PALM_PX
@@ -78,16 +78,19 @@ def _shows_whole_hand(finder: HandFinder, image: Pixels) -> bool:
 def _region_from_hand(image: Pixels, hand: Hand) -> Region:
     if hand.palm_shown < PALM_REGION.min_palm_shown:
         raise UnusablePhoto("back_of_hand")
+    # Points are x + iy. So `-conj` mirrors them, and a product rotates and scales them.
     right_hand = np.array(PALM_REGION.average_hand)
     average = right_hand if hand.thumb_on_right else -right_hand.conj()
     anchors = hand.landmarks[ANCHORS] @ np.array([1, 1j])
     spread = average - average.mean()
-    pose = np.vdot(spread, anchors) / np.vdot(spread, spread)  # the best similarity transform
-    centre = (anchors - pose * average).mean()
-    unit = _stored_side(abs(pose))
+    rotation_and_scale = np.vdot(spread, anchors) / np.vdot(spread, spread)  # the best fit
+    centre = (anchors - rotation_and_scale * average).mean()
+    unit = _stored_side(abs(rotation_and_scale))
     side = round(unit * (1 + 2 * PALM_REGION.margin))
     middle = np.array([centre.real, centre.imag], np.float32)
-    window = Window(middle, float(np.angle(pose)), abs(pose) / unit, (side, side))
+    window = Window(
+        middle, float(np.angle(rotation_and_scale)), abs(rotation_and_scale) / unit, (side, side)
+    )
     landmarks = window.from_image(hand.landmarks)
     fingertips_on_palm = np.abs(landmarks[FINGERTIPS] - side / 2).max(1) < unit / 2
     if fingertips_on_palm.sum() >= 2:

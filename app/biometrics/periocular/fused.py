@@ -33,6 +33,7 @@ from app.biometrics.tensors import levels
 from app.biometrics.weights import Weights, load_network, tensors_of
 
 PARTS = ("network", "hog", "gender")
+NO_BROWS_BYTE, DISTORTION_BYTE, HEADER_BYTES = 0, 1, 2  # the start of a template's `detail`
 BYTE_LEVELS = 255
 _MISSING_FLAGS = (
     (Missing.NOTHING, Missing.BROWS),
@@ -163,7 +164,7 @@ class FusedEyes(PoolingMethod):
 
     @override
     def missing(self, template: Template) -> Missing:
-        return _MISSING_FLAGS[template.partial][template.detail[0]]
+        return _MISSING_FLAGS[template.partial][template.detail[NO_BROWS_BYTE]]
 
     @override
     def shortlist[Person](
@@ -182,7 +183,9 @@ class FusedEyes(PoolingMethod):
         """If the brows are missing from either photo of a pair, compare both without brows."""
         scores = super().compare(probe, gallery)
         browless_rows = [
-            row for row, template in enumerate(gallery) if probe.detail[0] or template.detail[0]
+            row
+            for row, template in enumerate(gallery)
+            if probe.detail[NO_BROWS_BYTE] or template.detail[NO_BROWS_BYTE]
         ]
         if browless_rows:
             if probe.region:
@@ -191,9 +194,11 @@ class FusedEyes(PoolingMethod):
                 probe_vector = _stored_browless(probe)
             stored = [_stored_browless(gallery[row]) for row in browless_rows]
             scores[browless_rows] = np.array(stored, np.float32) @ probe_vector.astype(np.float32)
-        distortions = np.array([template.detail[1] for template in gallery], np.float32)
+        distortions = np.array(
+            [template.detail[DISTORTION_BYTE] for template in gallery], np.float32
+        )
         return without_shared_distortion(
-            scores, probe.detail[1] / BYTE_LEVELS, distortions / BYTE_LEVELS
+            scores, probe.detail[DISTORTION_BYTE] / BYTE_LEVELS, distortions / BYTE_LEVELS
         )
 
     def _extract_browless(self, regions: Sequence[Region]) -> np.ndarray:
@@ -210,4 +215,4 @@ def _detail_header(region: Region, distortion: float) -> bytes:
 
 
 def _stored_browless(template: Template) -> np.ndarray:
-    return np.frombuffer(template.detail, "<f2", offset=2)
+    return np.frombuffer(template.detail, "<f2", offset=HEADER_BYTES)

@@ -30,7 +30,7 @@ def check_door(door: DoorState) -> None:
             raise TooManyAttempts(wait)
 
 
-def count_attempt(
+def check_and_count_attempt(
     transaction: EventTransaction, door: DoorState, claim: UUID | str | None, *, failed: bool
 ) -> None:
     """Raises TooManyAttempts if a budget is used up.

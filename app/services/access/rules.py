@@ -25,7 +25,7 @@ def check_access(
         return AccessReason.NO_ACCESS
     if None in schedules:  # a group without hours may pass at any time
         return AccessReason.ALLOWED
-    local_time = now.astimezone(ZoneInfo(transaction.lock_site().time_zone or "UTC"))
+    local_time = now.astimezone(ZoneInfo(transaction.time_zone or "UTC"))
     periods = (Hours(**period) for schedule in schedules for period in schedule or [])
     is_open = any(period.include(local_time) for period in periods)
     return AccessReason.ALLOWED if is_open else AccessReason.OUTSIDE_HOURS

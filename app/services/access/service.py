@@ -102,7 +102,7 @@ def delete_group(transaction: Transaction, group_id: UUID) -> None:
 
 
 def _check_time_zone(transaction: Transaction, fields: dict[str, Any]) -> None:
-    if fields.get("hours") and not transaction.lock_site().time_zone:
+    if fields.get("hours") and not transaction.time_zone:
         raise TimeZoneNotSet
 
 

@@ -17,7 +17,7 @@ from app.services.site import Site
 from app.services.transaction import Transaction
 from app.store import events, rows
 from app.store import site as site_store
-from app.store.rekeying import webhook_context
+from app.store.rekeying import webhook_encryption_context
 from app.store.tables import DoorRow, WebhookRow
 
 TIMEOUT_S = 5
@@ -31,7 +31,9 @@ def create_webhook(
         rows.get(transaction.session, DoorRow, door_id)
     secret = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
     webhook = WebhookRow(id=uuid4(), url=url, types=sorted(set(types)), door_id=door_id)
-    webhook.secret = transaction.secrets.vault.encrypt(secret.encode(), webhook_context(webhook))
+    webhook.secret = transaction.secrets.vault.encrypt(
+        secret.encode(), webhook_encryption_context(webhook)
+    )
     rows.save(transaction.session, webhook)
     host = httpx.URL(url).host  # the rest of the address may hold a password
     transaction.record(
@@ -54,7 +56,7 @@ def deliver(site: Site, http: httpx.Client, webhook_id: UUID, seq: int) -> None:
         if not (webhook and found):
             return
         vault = site.secrets(session).vault
-        secret = vault.decrypt(webhook.secret, webhook_context(webhook)).decode()
+        secret = vault.decrypt(webhook.secret, webhook_encryption_context(webhook)).decode()
         url, message_id = webhook.url, f"{site_store.get(session).uid.hex}-{seq}"
     event = found[0].model_dump(mode="json")
     body = json.dumps({"type": event.pop("type"), "timestamp": event.pop("at"), "data": event})

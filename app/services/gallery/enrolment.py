@@ -30,7 +30,7 @@ def prepare_samples(
     """The slow part, which runs in a worker and holds no lock. Raises UnusablePhoto."""
     located = models.locate(photos)
     with direct.snapshot(models.engine) as connection:
-        extracted = models.extract(connection, located, probes=False)
+        extracted = models.extract(connection, located, for_search_only=False)
     return [
         PreparedSample(
             sample_id,

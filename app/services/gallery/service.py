@@ -23,7 +23,7 @@ def check_photos(site: Site, photos: Sequence[Photo]) -> list[LocatedPhoto]:
     with site.models.queue.slot(Priority.ENROLMENT):
         located = site.models.locate(photos)
         with direct.snapshot(site.engine) as connection:
-            site.models.extract(connection, located, probes=True)
+            site.models.extract(connection, located, for_search_only=True)
     return located
 
 

@@ -47,14 +47,18 @@ class BiometricResult:
 class Authorisation:
     decision: Decision  # a match becomes NO_MATCH if the person is suspended or the photo a replay
     person: PersonStatus | None  # only if the decision is MATCH
-    reason: AccessReason | None  # only at a door
+    access_reason: AccessReason | None  # only at a door
 
 
 @dataclass(frozen=True)
 class RecognitionResult:
     decision: Decision
     person: PersonStatus | None
-    reason: AccessReason | None  # only at a door
+    access_reason: AccessReason | None  # only at a door
     candidates: list[tuple[PersonStatus, Candidate[UUID]]]
     risk_level: float
     photos: list[LocatedPhoto]
+
+    @property
+    def at_door(self) -> bool:
+        return self.access_reason is not None

@@ -30,21 +30,19 @@ from app.store.keys import DoorState
 def recognise(site: Site, caller: Caller, request: RecognitionRequest) -> RecognitionResult:
     """It returns only after the decision's event is committed."""
     started, door = time.perf_counter(), caller.door
-    risk = site.settings.verify_risk if request.claim else site.settings.identify_risk
+    risk_level = site.settings.verify_risk if request.claim else site.settings.identify_risk
+    if door and not request.photos:  # a heartbeat, which is still answered with an error
+        record_heartbeat(site, caller)
     if door:
-        if not request.photos:
-            record_heartbeat(site, caller)
-        request, risk = (
-            _apply_door_settings(door, request),
-            budget.risk_per_attempt(door, site.settings),
-        )
+        request = _apply_door_settings(door, request)
+        risk_level = budget.risk_per_attempt(door, site.settings)
+        if request.photos:  # before any photo is processed; `authorise` checks it again
+            budget.check_door(door)
     if not request.photos:
         raise NoPhoto
-    if door:
-        budget.check_door(door)  # before any photo is processed; `authorise` checks it again
     try:
-        with site.models.queue.slot(Priority.DOOR):
-            result = site.models.workers.run_here_if_idle(_match_photos, request, risk, door)
+        with site.models.queue.slot(Priority.RECOGNITION):
+            result = site.models.workers.run_here_if_idle(_match_photos, request, risk_level, door)
     except UnusablePhoto as refusal:
         if door:
             with site.event_transaction(caller) as transaction:
@@ -54,9 +52,9 @@ def recognise(site: Site, caller: Caller, request: RecognitionRequest) -> Recogn
 
     with stage("commit"), site.event_transaction(caller) as transaction:
         # Read again under the lock, so that a suspension during the search already counts.
-        ids = {candidate.person for candidate in result.ranking} | {
-            *filter(None, [result.matched_id])
-        }
+        ids = {candidate.person for candidate in result.ranking}
+        if result.matched_id:
+            ids.add(result.matched_id)
         statuses = people.statuses(transaction.connection, ids)
         matched = statuses.get(result.matched_id) if result.matched_id else None
         authorisation = stages.authorise(transaction, result, matched, request.claim)
@@ -67,8 +65,12 @@ def recognise(site: Site, caller: Caller, request: RecognitionRequest) -> Recogn
     candidates = [
         (statuses[ranked.person], ranked) for ranked in ranking if ranked.person in statuses
     ]
-    decision, person, reason = authorisation.decision, authorisation.person, authorisation.reason
-    return RecognitionResult(decision, person, reason, candidates, risk, result.photos)
+    decision, person, reason = (
+        authorisation.decision,
+        authorisation.person,
+        authorisation.access_reason,
+    )
+    return RecognitionResult(decision, person, reason, candidates, risk_level, result.photos)
 
 
 def record_heartbeat(site: Site, caller: Caller) -> None:
@@ -93,7 +95,7 @@ def _apply_door_settings(door: DoorState, request: RecognitionRequest) -> Recogn
 
 
 def _match_photos(
-    models: Models, request: RecognitionRequest, risk: float, door: DoorState | None
+    models: Models, request: RecognitionRequest, risk_level: float, door: DoorState | None
 ) -> BiometricResult:
     """Extract, search and decide. This may run in a worker process."""
     photos = models.locate(request.photos)
@@ -102,9 +104,9 @@ def _match_photos(
         models.search_connection(primary) as (connection, states),
     ):
         claimed_id = people.find_id(primary, **vars(request.claim)) if request.claim else None
-        probes = models.extract(connection, photos, states, probes=True)
-        evidence = stages.search(probes, request, claimed_id, risk)
-        decision, matched_id = stages.decide(evidence, risk, door)
+        probes = models.extract(connection, photos, states, for_search_only=True)
+        evidence = stages.search(probes, request, claimed_id, risk_level)
+        decision, matched_id = stages.decide(evidence, risk_level, door)
         is_copy = False
         if door and matched_id:
             vault = models.vault_of(states[photos[0].modality])

@@ -24,7 +24,10 @@ from app.store.people import PersonStatus
 
 
 def search(
-    probes: list[Probe[UUID]], request: RecognitionRequest, claimed_id: UUID | None, risk: float
+    probes: list[Probe[UUID]],
+    request: RecognitionRequest,
+    claimed_id: UUID | None,
+    risk_level: float,
 ) -> list[Evidence[UUID]]:
     """Each photo's scores.
 
@@ -33,16 +36,18 @@ def search(
     """
     if request.claim:
         return [probe.compare_with([claimed_id] if claimed_id else []) for probe in probes]
-    return searching.search(probes, risk, request.matcher, request.top_k)
+    return searching.search(probes, risk_level, request.matcher, request.top_k)
 
 
 def decide(
-    evidence: list[Evidence[UUID]], risk: float, door: DoorState | None
+    evidence: list[Evidence[UUID]], risk_level: float, door: DoorState | None
 ) -> tuple[Decision, UUID | None]:
     """Whom the photos match at this risk level."""
     if not (door and door.mode == DoorMode.BOTH_MODALITIES):
-        return deciding.decide(evidence, risk)
-    decision, matched_id = deciding.decide(evidence, risk, DECISION.max_photo_rate_both_modalities)
+        return deciding.decide(evidence, risk_level)
+    decision, matched_id = deciding.decide(
+        evidence, risk_level, DECISION.max_photo_rate_both_modalities
+    )
     if matched_id and not all(matched_id in photo.people for photo in evidence):
         return Decision.NO_MATCH, None  # the person has enrolled only one of the two modalities
     return decision, matched_id
@@ -58,22 +63,22 @@ def authorise(
 
     `matched` is the matched person as they are now, or None if they were erased meanwhile.
     """
-    person = matched if matched and matched.active else None
-    decision = Decision.NO_MATCH if result.matched_id and not person else result.decision
+    active_match = matched if matched and matched.active else None
+    decision = Decision.NO_MATCH if result.matched_id and not active_match else result.decision
     if not (door := transaction.caller.door):
-        return Authorisation(decision, person, None)
+        return Authorisation(decision, active_match, None)
     matched_id = matched.id if matched else None
     if result.copies_stored_region or replays.was_seen_before(
         transaction, matched_id, result.photos
     ):
-        decision, person, reason = Decision.NO_MATCH, None, AccessReason.REPLAYED_PHOTO
-    elif person:
-        reason = check_access(transaction, door, person)
+        decision, active_match, reason = Decision.NO_MATCH, None, AccessReason.REPLAYED_PHOTO
+    elif active_match:
+        reason = check_access(transaction, door, active_match)
     else:
         reason = AccessReason(decision.value)
     claimed = result.claimed_id or (claim.badge if claim else None)
-    budget.count_attempt(transaction, door, claimed, failed=person is None)
-    return Authorisation(decision, person, reason)
+    budget.check_and_count_attempt(transaction, door, claimed, failed=active_match is None)
+    return Authorisation(decision, active_match, reason)
 
 
 def record(
@@ -86,12 +91,12 @@ def record(
     """Write the decision's event, and the hashes by which its photos are known again."""
     door, matched_id = transaction.caller.door, matched.id if matched else None
     replays.remember_photos(transaction, matched_id, result.photos)
-    if authorisation.reason is None:
+    if authorisation.access_reason is None:
         event_type, outcome = EventType.RECOGNITION_DECIDED, authorisation.decision.value
     else:
-        is_granted = authorisation.reason is AccessReason.ALLOWED
+        is_granted = authorisation.access_reason is AccessReason.ALLOWED
         event_type = EventType.ACCESS_GRANTED if is_granted else EventType.ACCESS_DENIED
-        outcome = authorisation.reason.value
+        outcome = authorisation.access_reason.value
     strangers = {candidate.person: candidate for candidate in result.ranking}
     match = strangers.pop(result.matched_id, None) if result.matched_id else None
     transaction.record(

@@ -59,6 +59,6 @@ def may_limit_access(heading: str, cells: Collection[str]) -> bool:
     values = {cell.casefold() for cell in cells}
     return bool(values) and bool(
         LIMITING_HEADING.search(words)
-        or values <= statuses.ANSWERS.keys() - {"0", "1"}
+        or values <= statuses.ANSWERS.keys() - {"0", "1"}  # those two may be counts
         or any(DATE.search(value) or statuses.ENDED.fullmatch(value) for value in values)
     )

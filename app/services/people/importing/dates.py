@@ -42,13 +42,15 @@ def _parse_date(text: str, order: DateOrder | None) -> datetime:
             raise LookupError(name)
         return seconds
 
-    year_first = re.match(r"\D*\d{4}", text)
-    day_first = [False] if year_first else [order == "dmy"] if order else [False, True]
+    if re.match(r"\D*\d{4}", text):  # the year comes first, and so the month is next
+        day_first_choices = [False]
+    else:
+        day_first_choices = [order == "dmy"] if order else [False, True]
     # Parse with two very different defaults. An incomplete date then gives two different results.
     try:
         readings = {
             parser.parse(text, default=default, dayfirst=choice, tzinfos=offset_s)
-            for choice in day_first
+            for choice in day_first_choices
             for default in (datetime(2001, 1, 1), datetime(2104, 3, 3))
         }
     except LookupError as error:
