@@ -54,13 +54,7 @@ def _runs_per_probe_group(study: Study, run: Run, groups: dict[str, list[Shot]])
     enrolled, runs = set(run.protocol.people), []
     for label, probes in groups.items():
         if any(shot.person in enrolled for shot in probes):
-            runs.append(
-                replace(
-                    run,
-                    label=label,
-                    protocol=replace(run.protocol, for_search_only=for_search_only),
-                )
-            )
+            runs.append(replace(run, label=label, protocol=replace(run.protocol, probes=probes)))
         else:
             study.note(f"Left out because there are too few photos: {label}.")
     return runs

@@ -30,5 +30,5 @@ def features(protocol: Path, modality: Modality, cropped: bool = False) -> None:
     print(f"On {chosen.runtime.device}; the least cosine with the CPU's is {min_cosine:.4f}")
     for name, probes in (("probes", True), ("samples to enrol", False)):
         started = time.perf_counter()
-        pipeline.extract(regions * REPEATS, for_search_only=for_search_only)
+        pipeline.extract(regions * REPEATS, for_search_only=probes)
         print(f"{len(regions) * REPEATS / (time.perf_counter() - started):.0f} {name} a second")
