@@ -17,7 +17,7 @@ def test_the_wheel_holds_every_file_of_every_package(tmp_path):
     for folder, package in PACKAGES.items():
         copied = copytree(ROOT / folder, tmp_path / folder, ignore=ignore_patterns("__pycache__"))
         expected |= {
-            f"{package}/{one.relative_to(copied)}" for one in copied.rglob("*") if one.is_file()
+            f"{package}/{file.relative_to(copied)}" for file in copied.rglob("*") if file.is_file()
         }
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         copy(ROOT / name, tmp_path)

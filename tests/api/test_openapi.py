@@ -34,7 +34,7 @@ def test_generated_requests_get_no_500_and_only_answers_that_the_document_descri
             statuses.add(response.status_code)
 
         quick = settings(max_examples=8, phases=[Phase.generate], suppress_health_check=HealthCheck)
-        for operation in (one.ok() for one in schema.get_all_operations()):
+        for operation in (result.ok() for result in schema.get_all_operations()):
             cases = st.one_of(
                 operation.as_strategy(generation_mode=mode) for mode in GenerationMode
             )

@@ -39,8 +39,10 @@ def test_the_same_person_is_recognised_in_every_form(client, modality):
         form: client.http.post("/v1/identify", files={modality: file}).json()
         for form, file in files.items()
     }
-    assert {form: one for form, one in answers.items() if one.get("decision") != "match"} == {}
-    assert {one["person"]["external_id"] for one in answers.values()} == {"e0"}
+    assert {
+        form: answer for form, answer in answers.items() if answer.get("decision") != "match"
+    } == {}
+    assert {answer["person"]["external_id"] for answer in answers.values()} == {"e0"}
 
 
 def test_bad_photos_are_refused_with_their_cause_and_store_nothing(client):

@@ -113,7 +113,7 @@ def test_a_clear_photo_takes_less_looking_and_gives_much_the_same_region(
 def test_a_small_bystander_is_ignored(locate):
     scene = np.pad(face(0), ((0, 0), (200, 200), (0, 0)), constant_values=128)
     scene[:200, :200] = cv2.resize(face(1), (200, 200))
-    alone, accompanied = (locate(encode(one), EYE, cropped=False) for one in (face(0), scene))
+    alone, accompanied = (locate(encode(photo), EYE, cropped=False) for photo in (face(0), scene))
     assert accompanied.unit == pytest.approx(alone.unit, rel=0.05)
 
 
@@ -128,7 +128,7 @@ def test_a_ready_cut_region_is_known_as_both_eyes_or_as_which_one(locate, column
 def test_nothing_under_a_mask_reaches_the_patches():
     x, y = EYES[0]
     eyes = Eyes(np.array([[x + offset, y] for offset in (-62, -24, 24, 62)], np.float32), 86)
-    bare, covered = (cut_band(one, eyes).eye_patches for one in (face(0), masked(face(0), 0)))
+    bare, covered = (cut_band(photo, eyes).eye_patches for photo in (face(0), masked(face(0), 0)))
     assert (bare == covered).all()
 
 

@@ -36,7 +36,8 @@ def regions(locate):
         Modality.PERIOCULAR: [strip(0), strip(0, 1)[:, :105], strip(1)],
     }
     return {
-        kind: [locate(encode(one), kind, cropped=True) for one in photos[kind]] for kind in photos
+        kind: [locate(encode(photo), kind, cropped=True) for photo in photos[kind]]
+        for kind in photos
     }
 
 
@@ -65,9 +66,9 @@ def test_a_batch_gives_the_templates_of_its_single_photos(regions, modality):
 @pytest.mark.parametrize("modality", Modality)
 def test_cuda_scores_as_the_cpu_does(regions, modality):
     scores = []
-    for one in (pipeline(modality), pipeline(modality, device="cuda")):
-        probe, *gallery = one.extract(regions[modality])
-        scores.append(one.compare(probe, gallery))
+    for loaded in (pipeline(modality), pipeline(modality, device="cuda")):
+        probe, *gallery = loaded.extract(regions[modality])
+        scores.append(loaded.compare(probe, gallery))
     np.testing.assert_allclose(*scores, atol=0.01 if modality is Modality.PALM else 0.03)  # int8
 
 

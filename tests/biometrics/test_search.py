@@ -41,7 +41,7 @@ def test_the_shortlist_of_eyes_decides_as_the_whole_gallery_does(eyes, seed, noi
     random = np.random.default_rng(seed)
     people = random.normal(0, 1 / 8, (200, 64))
     people[1] = people[0] if twin else people[1]
-    index = MemoryIndex(list(range(200)) * 2, [near(one, 0.3) for one in [*people, *people]])
+    index = MemoryIndex(list(range(200)) * 2, [near(person, 0.3) for person in [*people, *people]])
     probe = Probe(eyes, index, near(people[0], noise))
     quick, thorough = (probe.identify(RISK, top_k=count) for count in (1, 200))
     assert decide([quick], RISK) == decide([thorough], RISK)
@@ -52,13 +52,15 @@ def test_a_palm_that_is_filed_twice_is_ambiguous_though_the_first_is_found_at_on
     palms = pipeline(Modality.PALM)
 
     def described(photos):
-        return palms.extract([locate(encode(one), Modality.PALM, cropped=True) for one in photos])
+        return palms.extract(
+            [locate(encode(photo), Modality.PALM, cropped=True) for photo in photos]
+        )
 
     index = MemoryIndex(list(range(12)), described(map(palm, range(12))))
     probes = described(palm(n, 1) for n in range(4))
 
     def decisions():
-        return [decide([Probe(palms, index, one).identify(RISK)], RISK) for one in probes]
+        return [decide([Probe(palms, index, probe).identify(RISK)], RISK) for probe in probes]
 
     assert decisions() == [(Decision.MATCH, n) for n in range(4)]
     index.add(list(range(12, 16)), described(palm(n, 2, (5, -4)) for n in range(4)))

@@ -109,7 +109,7 @@ def test_every_eye_study_runs_on_real_labels_where_there_are_some(faces, tmp_pat
     rows = [f"{person}-{shot}.jpg,{person},0" for person in (0, 1) for shot in range(4)]
     labels.write_text("\n".join(["photo,Eyeglasses,Male", *rows]))
     studies = [
-        f"--experiment={one}" for one in ("glasses", "eyeball", "pose", "features", "gender")
+        f"--experiment={name}" for name in ("glasses", "eyeball", "pose", "features", "gender")
     ]
     body = figures(faces, *EYES, *studies, "--labels", labels)
     runs = {run["label"]: run for run in body["runs"]}
@@ -143,7 +143,7 @@ def test_all_pairs_notices_a_photo_that_is_filed_under_the_wrong_person(palms, t
     copied = shutil.copytree(palms, tmp_path / "palms")
     (copied / "c" / "wrong.jpg").write_bytes(encode(palm(9)))
     clean, spoilt = (
-        figures(one, *PALMS, "--all-pairs", f"--method={method}") for one in (palms, copied)
+        figures(folder, *PALMS, "--all-pairs", f"--method={method}") for folder in (palms, copied)
     )
     assert clean["eer"] < spoilt["eer"]
     if method == "default":

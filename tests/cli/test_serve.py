@@ -20,7 +20,9 @@ def test_the_readme_leads_to_a_match_that_survives_a_kill_and_a_lost_key(tmp_pat
     for name, shot in (("palm1.jpg", 0), ("palm2.jpg", 1)):
         (tmp_path / name).write_bytes(encode(hand(1, shot)))
     script = next(
-        one for one in re.findall(r"```sh\n(.*?)```", README.read_text(), re.S) if "curl" in one
+        block
+        for block in re.findall(r"```sh\n(.*?)```", README.read_text(), re.S)
+        if "curl" in block
     )
 
     with server(folder, stop=signal.SIGKILL) as first:

@@ -47,8 +47,8 @@ def test_the_client_imports_nothing_heavy():
 def test_the_demos_people_are_marked_as_synthetic_and_its_photos_work(demo):
     with Lintel(demo.url, demo.door_key) as lintel:
         names = ("person-1-a", "person-8-a", "stranger-9-a")
-        answers = [lintel.identify(palm=demo.photos / f"synthetic-{one}.jpg") for one in names]
-    assert [one["access_reason"] for one in answers] == ["allowed", "no_access", "no_match"]
+        answers = [lintel.identify(palm=demo.photos / f"synthetic-{name}.jpg") for name in names]
+    assert [answer["access_reason"] for answer in answers] == ["allowed", "no_access", "no_match"]
     assert answers[0]["person"]["name"] == "Synthetic person 1"
 
 
@@ -99,7 +99,7 @@ def test_a_lost_answer_is_retried_for_a_creation_but_never_for_a_decision(demo, 
 
 def test_the_commands_give_tables_or_json_and_say_no_by_their_status(demo):
     site, name = {"LINTEL_URL": demo.url, "LINTEL_KEY": demo.key}, "[bold]O'Neil :key: Ω"
-    first, second = (demo.photos / f"synthetic-stranger-10-{one}.jpg" for one in "ab")
+    first, second = (demo.photos / f"synthetic-stranger-10-{letter}.jpg" for letter in "ab")
     assert run("identify", "--palm", second, **site).returncode == 3
     succeed(
         "enrol", "a/b", f"--name={name}", "--consent=written", "--badge=7", "--palm", first, **site

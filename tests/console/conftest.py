@@ -27,7 +27,7 @@ def film(tmp_path_factory):
     file = tmp_path_factory.mktemp("camera") / "camera.mjpeg"
 
     def show(photos):
-        padded = (cv2.copyMakeBorder(one, 0, 0, 96, 96, cv2.BORDER_REPLICATE) for one in photos)
+        padded = (cv2.copyMakeBorder(photo, 0, 0, 96, 96, cv2.BORDER_REPLICATE) for photo in photos)
         draft = file.with_suffix(".part")
         draft.write_bytes(b"".join(map(encode, padded)))
         draft.replace(file)
@@ -54,7 +54,7 @@ def page(browser, running):
     with browser.new_context(base_url=running.url, locale="en-GB") as context:
         page = context.new_page()
         page.errors = []
-        page.on("console", lambda one: one.type == "error" and page.errors.append(one.text))
+        page.on("console", lambda line: line.type == "error" and page.errors.append(line.text))
         page.on("pageerror", lambda error: page.errors.append(str(error)))
         yield page
         assert page.errors == []
@@ -66,8 +66,10 @@ def accessible():
 
     def check(page):
         found = axe.run(page).response["violations"]
-        serious = [one for one in found if one["impact"] in ("serious", "critical")]
-        assert [(one["id"], one["nodes"][0]["html"]) for one in serious] == []
+        serious = [
+            violation for violation in found if violation["impact"] in ("serious", "critical")
+        ]
+        assert [(violation["id"], violation["nodes"][0]["html"]) for violation in serious] == []
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
     return check

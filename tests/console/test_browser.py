@@ -95,7 +95,7 @@ def test_a_badge_door_recovers_after_a_network_loss(page, furnished, film):
     expect(verdict).to_contain_text("Out of service")
     page.context.set_offline(False)
     expect(verdict).to_contain_text("Present your badge")
-    page.errors[:] = [one for one in page.errors if "ERR_INTERNET_DISCONNECTED" not in one]
+    page.errors[:] = [error for error in page.errors if "ERR_INTERNET_DISCONNECTED" not in error]
     page.keyboard.type("b1\n")
     expect(verdict).to_contain_text("Welcome")
 
@@ -109,7 +109,8 @@ def test_every_page_is_accessible_and_keeps_names_as_text(
     sign_in(page, running.key)
     titles = {"people": "People", f"person/{furnished[0]}": f"{NAME} 2", "enrol": "Enrol somebody"}
     titles |= {
-        one.lower(): one for one in ("Overview", "Doors", "Events", "Import", "Keys", "Settings")
+        title.lower(): title
+        for title in ("Overview", "Doors", "Events", "Import", "Keys", "Settings")
     }
     for path, title in titles.items():
         page.goto(f"/#/{path}")
@@ -174,7 +175,7 @@ def test_a_session_needs_its_csrf_token_and_ends_with_its_key(running):
         body = {"external_id": "x", "name": "x", "consent": {"method": "written"}}
         tokens = ("", "wrong", answer.json()["csrf_token"])
         tries = [browser.post("/v1/people", json=body, headers={"x-csrf-token": t}) for t in tokens]
-        assert [one.status_code for one in tries] == [403, 403, 201]
+        assert [answer.status_code for answer in tries] == [403, 403, 201]
         admin.ok("DELETE", f"keys/{key['id']}")
         assert browser.get("/v1/people").status_code == 401
         link = {"link": running.told("Sign in").partition("=")[2]}

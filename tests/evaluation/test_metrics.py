@@ -57,7 +57,7 @@ def test_the_metrics_agree_with_scikit_learn(seed, separation):
         "fnir_at_fpir_1pct": 1 - found[alarms <= 0.01].max(),
         "failed_to_acquire": 0,
     }
-    assert figures == pytest.approx({name: 100 * one for name, one in expected.items()}, abs=1e-3)
+    assert figures == pytest.approx({name: 100 * rate for name, rate in expected.items()}, abs=1e-3)
     assert metrics.cmc[4] == pytest.approx(top_k_accuracy_score(truth, scores, k=5))
 
 

@@ -29,7 +29,7 @@ def test_a_released_format_opens_whole_and_still_matches(start, dump):
             ["b1"],
             "written",
         )
-        assert [(len(one["samples"]), one["active"]) for one in (first, second)] == [
+        assert [(len(person["samples"]), person["active"]) for person in (first, second)] == [
             (2, True),
             (2, False),
         ]

@@ -65,7 +65,7 @@ def test_what_arrives_while_the_device_is_busy_goes_in_one_batch(client, locate)
     with ThreadPoolExecutor(6) as pool:
         first = pool.submit(batcher, regions[:1])
         eventually(lambda: sizes)
-        rest = [pool.submit(batcher, [one]) for one in regions[1:]]
+        rest = [pool.submit(batcher, [region]) for region in regions[1:]]
         eventually(lambda: len(batcher._waiting) == 5)
         busy.set()
     assert sizes == [1, 4, 1]
@@ -77,7 +77,7 @@ def test_a_batch_that_does_not_fit_is_halved():
     def doubled(items):
         if len(items) > 2 or 0 in items:
             raise torch.OutOfMemoryError
-        return [2 * one for one in items]
+        return [2 * item for item in items]
 
     batcher = Batcher(doubled, 256)
     assert (batcher(range(1, 10)), batcher.limit) == (list(range(2, 20, 2)), 2)
@@ -94,8 +94,12 @@ def test_a_large_gallery_is_searched_by_sketches_that_follow_every_change(client
     client.sql("DELETE FROM sketches WHERE block = 0")
     client.ok("DELETE", f"people/{ids[3]}")
     found = [client.identify(palm=[palm(n)], cropped=True, top_k=20) for n in range(12)]
-    assert [one["person"] and one["person"]["id"] for one in found] == [*ids[:3], None, *ids[4:]]
-    assert max(len(one["candidates"]) for one in found if one["person"]) == 4
+    assert [answer["person"] and answer["person"]["id"] for answer in found] == [
+        *ids[:3],
+        None,
+        *ids[4:],
+    ]
+    assert max(len(answer["candidates"]) for answer in found if answer["person"]) == 4
     assert client.sql("SELECT sum(length(signs)) FROM sketches") == [(11 * 32,)]
 
 

@@ -19,9 +19,12 @@ def engine(new_database):
     ("last", "error"),
     [
         (lambda _: 1 / 0, ZeroDivisionError),
-        (lambda one: one.execute("INSERT INTO numbers VALUES (1)"), psycopg.IntegrityError),
         (
-            lambda one: one.execute("SELECT pg_terminate_backend(pg_backend_pid())"),
+            lambda connection: connection.execute("INSERT INTO numbers VALUES (1)"),
+            psycopg.IntegrityError,
+        ),
+        (
+            lambda connection: connection.execute("SELECT pg_terminate_backend(pg_backend_pid())"),
             psycopg.OperationalError,
         ),
     ],

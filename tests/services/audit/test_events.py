@@ -123,7 +123,7 @@ def test_a_webhook_is_signed_and_retried_and_keeps_the_time_of_its_event(client)
         door.access(palm=[palm(1, 2)])
         eventually(lambda: client.ok("GET", "webhooks")["items"][0]["last_result"] == "HTTP 204")
         relay.shutdown()
-    first, second = (Webhook(secret).verify(*one) for one in received)
+    first, second = (Webhook(secret).verify(*delivery) for delivery in received)
     assert first == second
     assert (first["type"], first["data"]["external_id"]) == ("access.granted", "e1")
     assert first["timestamp"] == client.events()[0]["at"]
@@ -149,7 +149,7 @@ def test_metrics_traffic_and_logs_tell_what_happened_but_not_to_whom(start, capl
     assert traffic["refusals"] == {"no_match": 1, "unreadable_image": 1}
     assert sum(hour["accepted"] for hour in traffic["hours"]) == 1
     logged = json.dumps(
-        [vars(one) for one in caplog.records if one.name.startswith("app")], default=str
+        [vars(record) for record in caplog.records if record.name.startswith("app")], default=str
     )
     assert '"route": "/v1/identify"' in logged
     assert not any(secret in logged for secret in ("Zq81x", KEY, door.key))

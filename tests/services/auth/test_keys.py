@@ -25,7 +25,11 @@ def test_rotation_may_let_the_old_key_overlap(client):
     first = client.ok("POST", "keys", name="R", role="auditor")
     second = client.ok("POST", f"keys/{first['id']}/rotate", overlap_s=60)
     third = client.ok("POST", f"keys/{second['id']}/rotate")
-    assert [works(client, one["key"]) for one in (first, second, third)] == [True, False, True]
+    assert [works(client, issued["key"]) for issued in (first, second, third)] == [
+        True,
+        False,
+        True,
+    ]
     assert third["role"] == "auditor"
 
 

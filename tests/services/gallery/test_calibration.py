@@ -61,7 +61,7 @@ def test_a_site_calibration_only_tightens_unless_asked_and_outlives_a_new_versio
         assert b"Owners refused" in plots.calibration(study.strangers, study.owners)
         calibrate(loosen=True)
         assert (rates() < shipped / 10).any()
-        logged = [one["data"]["loosened"] for one in client.events(type="calibration.changed")]
+        logged = [event["data"]["loosened"] for event in client.events(type="calibration.changed")]
         assert (logged, len(client.sql("TABLE calibrations"))) == ([True, False], 2)
 
         client.site.settings.palm_method = "default:shortlist=training-free"

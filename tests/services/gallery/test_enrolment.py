@@ -64,7 +64,7 @@ def test_a_named_hand_must_be_that_hand(client):
     person = client.enrol("e1", palm=[palm(1)], cropped=True, hand="left")
     assert problem(add(2, "left")) == problem(add(1, "right")) == (409, "inconsistent_sample")
     added = [add(1, "left").json(), add(2, "right").json()]
-    assert [one["samples"][0]["hand"] for one in added] == ["left", "right"]
+    assert [answer["samples"][0]["hand"] for answer in added] == ["left", "right"]
 
 
 def test_a_retry_with_its_idempotency_key_creates_nothing_twice(client):

@@ -11,8 +11,8 @@ FREE = "default:shortlist=training-free"
 
 
 def versions(client):
-    palms = [one for one in client.ok("GET", "site")["pipelines"] if one["modality"] == "palm"]
-    return {one["active"]: (one["version"], one["size"]) for one in palms}
+    palms = [row for row in client.ok("GET", "site")["pipelines"] if row["modality"] == "palm"]
+    return {row["active"]: (row["version"], row["size"]) for row in palms}
 
 
 def test_doors_use_the_old_version_until_the_new_one_is_whole(start, monkeypatch):

@@ -29,8 +29,8 @@ def test_restoring_over_a_site_brings_back_what_was_lost_but_not_what_was_taken_
         open_id, open_door = client.door(everyone=True)
         group = client.ok("POST", "groups", name="Staff", doors=[door_id])["id"]
         ids = [client.enrol(f"e{n}", [f"b{n}"], palm=[palm(n)], cropped=True) for n in range(6)]
-        for one in ids:
-            client.ok("PATCH", f"people/{one}", groups=[group])
+        for person_id in ids:
+            client.ok("PATCH", f"people/{person_id}", groups=[group])
         auditor = client.ok("POST", "keys", name="A", role="auditor")
         backups.back_up(client.site, tmp_path / "backup")
 

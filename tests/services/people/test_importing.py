@@ -17,7 +17,7 @@ CLEAN = "external_id,name,badges,valid_until,palm\n007,Zoë O'Neil,0042,2030-12-
 def entries(data, **choices):
     plan = plans.from_table(data, plans.Choices(**vars(CHOICES) | choices))
     assert not plan.refusals
-    return [one.model_dump(exclude={"line"}) for one in plan.entries]
+    return [entry.model_dump(exclude={"line"}) for entry in plan.entries]
 
 
 @pytest.mark.parametrize(
@@ -79,7 +79,7 @@ def test_a_doubtful_file_is_refused_with_its_cause(data, cause):
 def test_what_is_ambiguous_can_be_said():
     assert entries(CLEAN.encode("cp1252"), encoding="windows-1252") == entries(CLEAN.encode())
     february = CLEAN.replace("2030-12-31", "01/02/2030").encode()
-    assert [entries(february, dates=one)[0]["valid_until"].month for one in ("dmy", "mdy")] == [
+    assert [entries(february, dates=order)[0]["valid_until"].month for order in ("dmy", "mdy")] == [
         2,
         1,
     ]
@@ -110,7 +110,10 @@ def run(client, table=TABLE, dry_run=False):
 
     importer = Importer(client.site, SYSTEM, cropped=True, dry_run=dry_run)
     results = importer.run(plans.from_table(table, CHOICES).entries, read)
-    return [(one.person, one.samples_added, *(r.code for r in one.refusals)) for one in results]
+    return [
+        (result.person, result.samples_added, *(r.code for r in result.refusals))
+        for result in results
+    ]
 
 
 def test_a_dry_run_foretells_the_import_and_a_repeat_adds_nothing(client):

@@ -51,7 +51,7 @@ def test_after_erasure_a_dump_holds_nothing_of_the_person(start):
             encode(signs, 'hex'), encode(mark, 'hex')
             FROM samples, templates, sketches, marks WHERE enrolled"""
         )
-        traces = ["Zq8", *(one[:64] for one in stored)]
+        traces = ["Zq8", *(value[:64] for value in stored)]
         before = dump()
         client.ok("DELETE", f"people/{person}")
         after = dump()
@@ -70,7 +70,7 @@ def test_retention_erases_past_visitors_and_nobody_else(client):
     client.add("undated", visitor=True)
     client.add("staff", valid_until=ago(400))
     apply_retention(client.site)
-    left = [one["external_id"] for one in client.ok("GET", "people")["items"]]
+    left = [person["external_id"] for person in client.ok("GET", "people")["items"]]
     assert left == ["recent", "staff", "undated"]
     assert client.events()[0]["data"] == {"why": "retention"}
 
