@@ -9,14 +9,18 @@ from app.biometrics.image import decode
 from app.biometrics.mediapipe.network import Network
 from app.biometrics.palm.hand import FINGERTIPS, PALM_POINTS, HandFinder
 from app.biometrics.palm.locate import locate_palm
+from app.biometrics.palm.parameters import HAND_DETECTION
 from app.biometrics.periocular.band import cut_band
 from app.biometrics.periocular.eyes import Eyes
+from app.biometrics.periocular.parameters import FACE_DETECTION
 from app.biometrics.refusals import UnusablePhoto
 from app.biometrics.region import Modality
 from app.settings import Settings
 from tests.photos import EYES, encode, face, hand, masked, palm, strip
 
 PALM, EYE = Modality.PALM, Modality.PERIOCULAR
+NO_QUICK_PASS = replace(HAND_DETECTION, quick_min_size=1)
+NEVER_FRONTAL = replace(FACE_DETECTION, max_frontal_nose_offset=-1)
 BLANK = np.full((200, 200, 3), 128, np.uint8)
 NOISE = np.random.default_rng(0).integers(0, 256, (128, 128, 3), np.uint8)
 
@@ -94,8 +98,8 @@ def curled(landmarks):
 @pytest.mark.parametrize(
     ("modality", "photo", "switch"),
     [
-        (PALM, hand(1), ("app.biometrics.palm.hand.MIN_GLANCED_SHARE", 1)),
-        (EYE, face(0), ("app.biometrics.periocular.face.FRONTAL", -1)),
+        (PALM, hand(1), ("app.biometrics.palm.hand.HAND_DETECTION", NO_QUICK_PASS)),
+        (EYE, face(0), ("app.biometrics.periocular.face.FACE_DETECTION", NEVER_FRONTAL)),
     ],
 )
 def test_a_clear_photo_takes_less_looking_and_gives_much_the_same_region(

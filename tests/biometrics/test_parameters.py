@@ -35,6 +35,7 @@ FIXED_NUMBERS = {
     "region.py": "BLANK",
     "tensors.py": "M_TRIM_THRESHOLD M_MMAP_THRESHOLD",
     "matching/calibration.py": "DECADES",
+    "matching/strangers.py": "GALLERIES",
     "palm/aligned.py": "CELL_PX GRID",
     "palm/fields.py": "POOL_PX POINTS BLOCKS BLOCK",
     "palm/filters.py": "PALM_PX PAD_PX SIDE_PX ORIENTATIONS",

@@ -10,9 +10,9 @@ VAULT, OTHER = Vault("one site's secret"), Vault("another site's secret")
 
 
 @given(st.binary(max_size=200), st.integers(0, 28))
-def test_a_sealed_value_opens_only_whole_in_its_place_with_its_key(plain, position):
+def test_an_encrypted_value_opens_only_whole_in_its_context_with_its_key(plain, position):
     sealed = VAULT.encrypt(plain, "here")
-    assert VAULT.open(sealed, "here") == plain
+    assert VAULT.decrypt(sealed, "here") == plain
     assert VAULT.encrypt(plain, "here") != sealed
     altered = bytearray(sealed)
     altered[position] ^= 1
@@ -38,7 +38,7 @@ def test_another_sites_vectors_are_unrelated():
 def test_the_stored_format_does_not_drift():
     assert VAULT.fingerprint.hex()[:16] == "2cebd3602ee763db"
     assert (
-        VAULT.open(
+        VAULT.decrypt(
             bytes.fromhex("015e217b9d46f7649b5549e5d5589ce2d63ec2ca07882acbe5fe1d10aa2a3d"), "a"
         )
         == b"hi"

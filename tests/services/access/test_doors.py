@@ -67,7 +67,7 @@ def test_hours_are_the_sites_local_ones(client, ann):
 )
 def test_hours_may_run_past_midnight(start, end, moment, inside):
     hours = Hours(days=["mon"], start=start, end=end)
-    assert hours.hold_at(datetime.fromisoformat(f"2030-01-{moment}")) is inside
+    assert hours.include(datetime.fromisoformat(f"2030-01-{moment}")) is inside
 
 
 def test_validity_and_suspension_hold_even_at_a_door_for_everyone(client, ann):

@@ -28,7 +28,7 @@ def test_a_sites_calibration_is_kept_only_for_its_scoring_version(start, monkeyp
     with start() as client:
         shipped = rates(client)
         for number in range(PEOPLE):
-            client.enrol(f"e{number}", palm=[palm(number)], cropped=True)
+            client.enrol(f"e{number}", palm=[palm(number), palm(number, 1)], cropped=True)
         preview = calibration.preview_calibration(client.site, Modality.PALM, loosen=True)
         calibration.apply_calibration(client.site, SYSTEM, preview.fit)
         assert (rates(client) < shipped / 10).any()
@@ -49,7 +49,7 @@ def test_a_sites_calibration_is_kept_only_for_its_scoring_version(start, monkeyp
         assert (version, generation) == before[:2]  # nothing was re-embedded
         assert calibration_id not in (None, before.calibration_id)
         assert (rates(client) >= 0.99 * shipped).all()
-        assert client.who(palm=[palm(1, 1)], cropped=True) == "e1"
+        assert client.who(palm=[palm(1, 2)], cropped=True) == "e1"
         client.sql("UPDATE pipelines SET scoring_digest = 'of an earlier release'")
 
     monkeypatch.setattr(calibration, "MIN_PEOPLE", PEOPLE + 1)

@@ -6,6 +6,7 @@ from app.biometrics.region import Modality
 from app.errors import LintelError
 from app.services.callers import SYSTEM
 from app.services.gallery import calibration as site_calibration
+from app.services.gallery.schemas import SiteFit
 from app.services.operations import backups
 from app.services.site import Site
 from app.settings import Settings
@@ -131,10 +132,10 @@ def test_restoring_over_a_site_keeps_a_calibration_that_was_tightened_since(star
         client.enrol("e1", palm=[palm(1)], cropped=True)
         backups.back_up(client.site, tmp_path / "backup")
         assert client.who(palm=[palm(1, 1)], cropped=True) == "e1"
-        version = client.pipeline(Modality.PALM).recipe.version
+        recipe = client.pipeline(Modality.PALM).recipe
         strict = plain([0.97 + step / 1000 for step in range(24)])
         site_calibration.apply_calibration(
-            client.site, SYSTEM, site_calibration.Fit(version, 100, strict, False)
+            client.site, SYSTEM, SiteFit(recipe.scoring_version, recipe.version, 100, strict, False)
         )
         restore_into(start.url, tmp_path, tmp_path / "backup", replace=True)
         assert client.who(palm=[palm(1, 1)], cropped=True) == "no_match"

@@ -178,7 +178,7 @@ def _merge_entries(first: ImportEntry, second: ImportEntry) -> ImportEntry:
         if isinstance(value, list):
             fields[name] += [item for item in value if item not in fields[name]]
         elif fields.setdefault(name, value) != value:
-            raise ValueError(f"Line {first.line} has the same id but a different {name}.")
+            raise ValueError(f"Line {first.line} has the same id, with another {name}.")
     return ImportEntry(**fields)
 
 
