@@ -7,7 +7,7 @@ import skimage.data
 from app.biometrics.region import Modality
 from scripts.training import patterns
 from scripts.trials.cameras import changed
-from scripts.trials.ink import COLOURS, MOTIFS, SIZES, inked
+from scripts.trials.ink import MOTIFS, SIZES, inked
 from tests.client import problem
 from tests.photos import encode, face, hand, masked, palm
 
@@ -49,7 +49,7 @@ def test_people_who_enrol_at_a_turned_camera_stay_apart_even_in_a_mask(client, d
     assert outcome(client, periocular=[covered]) == "e0"
 
 
-@pytest.mark.parametrize("change", ["watermark", "flicker", "moire"])
+@pytest.mark.parametrize("change", ["watermark", "raindrops", "moire"])
 def test_a_distorted_face_is_refused_everywhere(client, change):
     assert refusals(client, "periocular", changed(face(0), change)) == {"eyes_distorted"}
 
@@ -61,7 +61,7 @@ def test_a_harmless_fault_still_matches(client, change):
     assert [outcome(client, periocular=[photo]) for photo in shown] == ["e0", "no_match"]
 
 
-@pytest.mark.parametrize("colour", COLOURS)
+@pytest.mark.parametrize("colour", ["brown", "blue", "black", "white"])
 def test_shared_ink_adds_nothing_to_strangers_scores(client, locate, colour):
     pipeline, rng = client.pipeline(Modality.PALM), np.random.default_rng(0)
 
@@ -75,6 +75,17 @@ def test_shared_ink_adds_nothing_to_strangers_scores(client, locate, colour):
     for motif, size in zip(MOTIFS * 2, (*SIZES, 0.6, 0.9), strict=True):
         marked = [inked(photo, None, motif, colour, size, rng) for photo in bare]
         assert highest_score(marked) < limit
+
+
+def test_ink_that_is_too_faint_to_be_found_lets_no_stranger_in(client):
+    rng = np.random.default_rng(0)
+    for number, motif in enumerate(MOTIFS):
+        first, *others = (
+            inked(palm(4 * number + person), None, motif, "faded henna", 0.9, rng)
+            for person in range(4)
+        )
+        client.enrol(motif, palm=[first], cropped=True)
+        assert {outcome(client, palm=[photo], cropped=True) for photo in others} == {"no_match"}
 
 
 def test_a_small_mark_still_matches_and_a_large_one_is_refused(client, locate):

@@ -35,7 +35,7 @@ def eyes():
 def test_the_shortlist_of_eyes_decides_as_the_whole_gallery_does(eyes, seed, noise, twin):
     def near(vector, spread):
         moved = vector + random.normal(0, spread / 8, vector.shape)
-        return Template((moved / np.linalg.norm(moved)).astype(np.float32), b"\0")
+        return Template((moved / np.linalg.norm(moved)).astype(np.float32), b"\0\0")
 
     random = np.random.default_rng(seed)
     people = random.normal(0, 1 / 8, (200, 64))

@@ -87,9 +87,9 @@ def test_a_batch_that_does_not_fit_is_halved():
 
 
 def test_a_large_gallery_is_searched_by_sketches_that_follow_every_change(client, monkeypatch):
+    ids = [client.enrol(f"e{n}", palm=[palm(n)], cropped=True) for n in range(12)]
     monkeypatch.setattr(gallery, "EXACT_UP_TO", 0)
     monkeypatch.setattr(sketches, "KEPT", 4)
-    ids = [client.enrol(f"e{n}", palm=[palm(n)], cropped=True) for n in range(12)]
     client.sql("UPDATE templates SET slot = 1000 + slot * 100")  # into several blocks
     client.sql("DELETE FROM sketches WHERE block = 0")
     client.ok("DELETE", f"people/{ids[3]}")

@@ -48,8 +48,9 @@ def cut_band(image: Pixels, eyes: Eyes) -> Region:
 
 
 def _distance_to_edge(image: Pixels, point: Floats, angle: float) -> float:
-    axes = zip(point.tolist(), (math.cos(angle), math.sin(angle)), image.shape[1::-1], strict=True)
-    return float(min((length * (step > 0) - start) / step for start, step, length in axes if step))
+    """From the point to that side of the image which lies most nearly in the direction `angle`."""
+    (height, width), (x, y) = image.shape[:2], point.tolist()
+    return float((width - x, height - y, x, y)[round(angle / (math.pi / 2)) % 4])
 
 
 def eye_patches(band: Region, margin_px: int = 0) -> Pixels:
