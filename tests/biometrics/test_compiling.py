@@ -45,7 +45,8 @@ def test_int8_keeps_the_eye_networks_vectors(locate, monkeypatch, vnni):
 
 
 def test_onnx_runtime_makes_no_device_id_or_telemetry_store(tmp_path):
-    code = "from app.biometrics.compiling import *; compile_graph('neg', torch.neg, {}, torch.zeros(1))"
+    code = "from app.biometrics.compiling import *\n"
+    code += "compile_graph('neg', torch.neg, {}, torch.zeros(1))"
     environment = {"PATH": os.environ["PATH"], "HOME": str(tmp_path)}
     subprocess.run([sys.executable, "-c", code], env=environment, check=True)
     written = [file for file in tmp_path.rglob("*") if file.is_file()]
