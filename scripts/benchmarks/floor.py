@@ -10,6 +10,7 @@ from app.biometrics import weights
 from app.biometrics.compiling import compile_graph
 from app.biometrics.image import decode
 from app.biometrics.mediapipe.network import Network
+from app.biometrics.palm.ink import InkFinder
 from app.biometrics.palm.parameters import HAND_DETECTION
 from app.biometrics.periocular.corners import CornerFinder, CornerNetwork
 from app.biometrics.periocular.gender import GenderNetwork
@@ -27,7 +28,10 @@ def floor(modality: str, photo: bytes) -> Callable[[], object]:
     for name, scale in MEDIAPIPE[modality].items():
         network = Network(Settings().model_dir, name, scale=scale)
         steps.append(partial(network.run, np.zeros((1, network.side, network.side, 3), np.float32)))
-    if modality == "periocular":
+    if modality == "palm":
+        ink = InkFinder(weights.read_shipped(["palm_marks"]), torch.device("cpu")).network
+        steps.append(partial(ink, torch.zeros(1, 128, 128, 3, dtype=torch.uint8)))
+    else:
         tensors = weights.read_shipped(["eye_corners", "eye_network", "gender"])
         corners = CornerFinder(
             weights.load_network(CornerNetwork(), tensors, "eye_corners")
