@@ -46,7 +46,8 @@ class Client:
 
     def door(self, mode="identify", **settings):
         """A new door for ready-cut palms, and a client with its key."""
-        door = self.ok("POST", "doors", **{"name": "D", "mode": mode, "cropped": True, **settings})
+        defaults = {"name": "D", "mode": mode, "cropped": True, "liveness": "off"}
+        door = self.ok("POST", "doors", **defaults | settings)
         return door["id"], self.holding(door["key"])
 
     def access(self, url="/v1/identify", **form):

@@ -87,7 +87,7 @@ def client(shared_server):
         "groups",
         "webhooks",
         "marks",
-        "claim_failures",
+        "claim_budgets",
         "revocations",
     ):
         shared_server.sql(f"DELETE FROM {table}")

@@ -14,21 +14,22 @@ from app.api.problems import documented
 from app.biometrics.matching.matchers import Matcher
 from app.services.access import budget
 from app.services.access import service as access
-from app.services.access.schemas import DoorMode
+from app.services.access.schemas import DoorMode, LivenessMode
 from app.services.callers import Role
 from app.services.site import Site
 from app.store import doors as door_store
 from app.store import recipes, rows
+from app.store import site as site_store
 from app.store.sessions import Session
-from app.store.tables import MAX_CLAIM_FAILURES, MAX_FAILURES, SLOWED_INTERVAL_S, DoorRow
+from app.store.tables import MAX_PHOTOS_PER_S, RISK_PER_HOUR, DoorRow
 from app.text import Text
 
 router = guarded_router("doors", "/v1/doors")
 AUDITORS = also_for(Role.AUDITOR)
 
 Risk = Annotated[float, Field(ge=1e-12, le=0.1, description="False accepts per attempt.")]
-Failures = Annotated[int, Field(ge=1, le=1000)]
-Seconds = Annotated[int, Field(ge=1, le=60)]
+HourlyRisk = Annotated[float, Field(ge=1e-9, le=1)]
+PhotoRate = Annotated[int, Field(ge=1, le=10_000)]
 
 
 class NewDoor(Strict):
@@ -44,16 +45,17 @@ class NewDoor(Strict):
     mirrored: bool = Field(default=False, description="The door's camera gives a mirror image.")
     matcher: Matcher = Matcher.COSINE
     rankings: bool = Field(default=False, description="The door's key may see `candidates`.")
-    max_failures: Failures = Field(
-        default=MAX_FAILURES,
-        description="Failed attempts allowed in one minute. After that, the door is slowed.",
+    liveness: LivenessMode = Field(
+        default=LivenessMode.CHALLENGE,
+        description="With `challenge`, only an attempt with movements can open the door. "
+        "With `off`, a picture of a member can. A `cropped` door must say `off`.",
     )
-    slowed_interval_s: Seconds = Field(
-        default=SLOWED_INTERVAL_S, description="Seconds between attempts while the door is slowed."
+    risk_per_hour: HourlyRisk = Field(
+        default=RISK_PER_HOUR,
+        description="The most risk that strangers get in an hour, however often they try.",
     )
-    max_claim_failures: Failures = Field(
-        default=MAX_CLAIM_FAILURES,
-        description="Failed attempts allowed for one badge in 5 minutes.",
+    max_photos_per_s: PhotoRate = Field(
+        default=MAX_PHOTOS_PER_S, description="How many photos or frames each replica takes."
     )
 
 
@@ -68,18 +70,17 @@ class DoorChange(Change):
     mirrored: bool | None = None
     matcher: Matcher | None = None
     rankings: bool | None = None
-    max_failures: Failures | None = None
-    slowed_interval_s: Seconds | None = None
-    max_claim_failures: Failures | None = None
+    liveness: LivenessMode | None = None
+    risk_per_hour: HourlyRisk | None = None
+    max_photos_per_s: PhotoRate | None = None
 
 
 class Door(NewDoor, Named, Tagged):
-    untagged = frozenset({"last_seen_at", "key"})
+    untagged = frozenset({"last_seen_at", "key", "risk_level", "tightened"})
 
-    risk_per_attempt: float
-    risk_per_hour: float = Field(
-        description="The risk in one hour, if strangers try as fast as the door allows."
-    )
+    risk_per_attempt: float = Field(description="The risk level while the budget is full.")
+    risk_level: float = Field(description="The level at which the next attempt will be judged.")
+    tightened: bool = Field(description="Recent failures have made the door stricter.")
     risk_extrapolated: bool = Field(
         description="The risk level is too small to measure with the available data."
     )
@@ -154,13 +155,16 @@ def _load_door(site: Site, session: Session, door_id: UUID) -> Door:
 
 
 def _door_fields(site: Site, session: Session, door_rows: list[DoorRow]) -> list[dict[str, Any]]:
-    pipelines = recipes.list_pipelines(session)
-    return [
-        {
+    pipelines, now = recipes.list_pipelines(session), site_store.now(session)
+
+    def fields_of(row: DoorRow) -> dict[str, Any]:
+        limits, left = budget.door_limits(row, site.settings), budget.door_budget(row)
+        return {
             **{name: getattr(row, name) for name in Door.model_fields if hasattr(row, name)},
-            "risk_per_attempt": budget.risk_per_attempt(row, site.settings),
-            "risk_per_hour": budget.risk_per_hour(row, site.settings),
+            "risk_per_attempt": limits.usual_level,
+            "risk_level": limits.level(left, now),
+            "tightened": limits.is_tightened(left, now),
             "risk_extrapolated": budget.is_risk_extrapolated(row, site.settings, pipelines),
         }
-        for row in door_rows
-    ]
+
+    return [fields_of(row) for row in door_rows]

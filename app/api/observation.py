@@ -19,8 +19,11 @@ from prometheus_client import (
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.api.guard import CurrentSite, also_for, guarded_router
+from app.services.access import budget
 from app.services.callers import Role
 from app.stopwatch import STAGES
+from app.store import doors
+from app.store import site as site_store
 from app.store.queue import waiting_jobs
 
 log = logging.getLogger(__name__)
@@ -54,6 +57,12 @@ class Metrics:
         self.queue = Gauge(
             "queue_depth", "Items waiting in a queue", ["queue"], "lintel", registry=registry
         )
+
+        def by_door(name: str, description: str) -> Gauge:
+            return Gauge(name, description, ["door_id"], "lintel", registry=registry)
+
+        self.risk_level = by_door("door_risk_level", "The level of the door's next decision")
+        self.tightened = by_door("door_tightened", "1 while failures have made the door stricter")
 
 
 class Observed:
@@ -120,4 +129,11 @@ def get_metrics(request: Request, site: CurrentSite) -> Response:
     metrics.queue.labels("photos").set(site.models.queue.waiting)
     with site.snapshot() as session:
         metrics.queue.labels("jobs").set(waiting_jobs(session))
+        door_rows, now = doors.list_doors(session), site_store.now(session)
+    metrics.risk_level.clear()  # a door may have been deleted
+    metrics.tightened.clear()
+    for door in door_rows:
+        limits, left = budget.door_limits(door, site.settings), budget.door_budget(door)
+        metrics.risk_level.labels(door.id).set(limits.level(left, now))
+        metrics.tightened.labels(door.id).set(limits.is_tightened(left, now))
     return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)

@@ -62,6 +62,9 @@ class PersonChange(Change):
     )
     groups: Ids | None = Field(default=None, description="Replaces all of their groups.")
     visitor: bool | None = None
+    liveness_excused: bool | None = Field(
+        default=None, description="With their badge, they are asked for no movement at a door."
+    )
     valid_from: Moment | None = None
     valid_until: Moment | None = None
 
@@ -94,6 +97,7 @@ class Person(PersonSummary, Tagged):
     groups: list[Named]
     samples: list[Sample]
     visitor: bool
+    liveness_excused: bool
     valid_from: datetime | None
     valid_until: datetime | None
     created_at: datetime
@@ -159,7 +163,7 @@ def change_person(
     response: Response,
     if_match: IfMatch = None,
 ) -> Person:
-    """Only an admin can end a suspension or make somebody a visitor."""
+    """Only an admin can end a suspension, make somebody a visitor, or excuse them."""
     with site.transaction(caller, lock_gallery=body.external_id is not None) as transaction:
         _check_unchanged(transaction, person_id, if_match)
         row = people.update_person(transaction, person_id, **body.changes())

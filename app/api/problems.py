@@ -27,7 +27,7 @@ EXAMPLES = {
     412: ("precondition_failed", "The resource has changed since you got the `If-Match` tag."),
     413: ("request_too_large", "The request exceeds a size limit."),
     422: ("invalid_request", "A field is wrong, or a photo cannot be used."),
-    429: ("too_many_attempts", "Too many attempts have failed. Wait for Retry-After seconds."),
+    429: ("too_many_attempts", "The door sends photos too fast. Wait for Retry-After seconds."),
     503: (
         "overloaded",
         "The server is busy or its database is down. Wait for Retry-After seconds.",

@@ -20,7 +20,7 @@ from app.runtime.photos import LocatedPhoto
 from app.services.access.schemas import AccessReason
 from app.services.callers import Role
 from app.services.gallery import service as gallery
-from app.services.recognition.schemas import Claim, RecognitionRequest, RecognitionResult
+from app.services.recognition.schemas import Claim, Liveness, RecognitionRequest, RecognitionResult
 from app.services.recognition.service import recognise
 from app.text import Text
 
@@ -90,7 +90,7 @@ class PhotoCheck(BaseModel):
 class Verification(BaseModel):
     decision: Decision
     person: PersonSummary | None = Field(description="Null unless the decision is `match`.")
-    liveness: Literal["not_checked"]
+    liveness: Liveness
     advice: Advice | None = Field(description="A possible reason why a usable photo did not match.")
     access: Literal["granted", "denied"] | None = Field(
         default=None, description="Only for a door's key. Use only this field to open a lock."
@@ -169,7 +169,7 @@ def response_fields(result: RecognitionResult) -> dict[str, Any]:
     fields: dict[str, Any] = {
         "decision": result.decision,
         "person": result.person,
-        "liveness": "not_checked",
+        "liveness": result.liveness,
         "advice": Advice(code=warning, detail=ADVICE[warning]) if warning else None,
     }
     if result.at_door:

@@ -14,6 +14,10 @@ keys = typer.Typer(help="API keys, and the site's encryption key.", no_args_is_h
 Mode = Literal["identify", "badge_and_biometric", "both_modalities"]
 Everyone = Annotated[bool | None, Option(help="Admit everybody, even people in no group.")]
 Risk = Annotated[float | None, Option(help="False accepts per attempt.")]
+HourlyRisk = Annotated[float | None, Option(help="The most risk that strangers get in an hour.")]
+Liveness = Annotated[
+    Literal["challenge", "off"] | None, Option(help="With `off`, a picture can open the door.")
+]
 Doors = Annotated[list[str] | None, Option("--door", help="Repeatable.")]
 Hours = Annotated[
     list[str] | None, Option(help="Such as mon,tue=08:00-18:00, or always. Repeatable.")
@@ -24,8 +28,8 @@ Hours = Annotated[
 def list_doors(as_json: AsJson = False) -> None:
     """List the doors, with the time each was last seen."""
     with server() as client:
-        columns = "name", "mode", "everyone", "risk_per_attempt", "risk_per_hour", "last_seen_at"
-        show_all(client.doors(), as_json, *columns)
+        settings = "name", "mode", "liveness", "everyone", "risk_per_attempt", "risk_per_hour"
+        show_all(client.doors(), as_json, *settings, "tightened", "last_seen_at")
 
 
 @doors.command("add")
@@ -34,12 +38,15 @@ def add_door(
     mode: Annotated[Mode, Option()],
     everyone: Everyone = None,
     risk: Risk = None,
+    risk_per_hour: HourlyRisk = None,
+    liveness: Liveness = None,
     mirrored: bool | None = None,
     cropped: bool | None = None,
     as_json: AsJson = False,
 ) -> None:
     """Add a door, and show its key once."""
     settings = given(everyone=everyone, risk=risk, mirrored=mirrored, cropped=cropped)
+    settings |= given(risk_per_hour=risk_per_hour, liveness=liveness)
     with server() as client:
         show(client.create_door(name, mode, **settings), as_json)
 
@@ -50,11 +57,14 @@ def change_door(
     mode: Mode | None = None,
     everyone: Everyone = None,
     risk: Risk = None,
+    risk_per_hour: HourlyRisk = None,
+    liveness: Liveness = None,
     mirrored: bool | None = None,
     as_json: AsJson = False,
 ) -> None:
     """Change a door."""
     body = given(mode=mode, everyone=everyone, risk=risk, mirrored=mirrored)
+    body |= given(risk_per_hour=risk_per_hour, liveness=liveness)
     with server() as client:
         show(client.call("PATCH", f"/v1/doors/{id_of(client, 'door', door)}", json=body), as_json)
 
@@ -64,6 +74,13 @@ def new_key(door: str) -> None:
     """Revoke a door's keys, and print a new one."""
     with server() as client:
         print(client.call("POST", f"/v1/doors/{id_of(client, 'door', door)}/key")["key"])
+
+
+@doors.command()
+def pair(door: str, as_json: AsJson = False) -> None:
+    """Show a short code with which the door page pairs, once."""
+    with server() as client:
+        show(client.call("POST", f"/v1/doors/{id_of(client, 'door', door)}/pairing-code"), as_json)
 
 
 @doors.command("delete")

@@ -10,7 +10,7 @@ from app.biometrics.region import Modality
 from app.evaluation.synthetic import hand
 from app.runtime.photos import Photo
 from app.services.access import service as access
-from app.services.access.schemas import DoorMode
+from app.services.access.schemas import DoorMode, LivenessMode
 from app.services.auth import service as auth
 from app.services.callers import SYSTEM
 from app.services.gallery import service as gallery
@@ -27,7 +27,10 @@ def populate(site: Site, photos: Path) -> str:
     """Enrol the people, send some to a door, and write fresh photos. Return the door's key."""
     with site.transaction() as transaction:
         operations.update_settings(transaction, time_zone="UTC")
-        door, key = access.create_door(transaction, name="Demo door", mode=DoorMode.IDENTIFY)
+        # The demo's people exist only as pictures.
+        door, key = access.create_door(
+            transaction, name="Demo door", mode=DoorMode.IDENTIFY, liveness=LivenessMode.OFF
+        )
         staff = access.create_group(transaction, name="Demo staff", doors=[door.id])
         ids = [
             people.create_person(

@@ -22,14 +22,15 @@ def models() -> None:
 
 
 def doctor(data_dir: DataDir = None) -> None:
-    """Check the database, the key, the log, the models, the device and the calibrations."""
+    """Check the database, key, log, doors, models, device and calibrations."""
     settings = existing(data_dir)
 
     from app.services.operations.doctor import check_installation
 
     findings = list(check_installation(settings))
     for finding in findings:
-        print(f"{'ok' if finding.is_ok else 'FAULT':<6}{finding.part}: {finding.detail}")
+        label = "WARN" if finding.is_warning else "ok" if finding.is_ok else "FAULT"
+        print(f"{label:<6}{finding.part}: {finding.detail}")
     raise typer.Exit(0 if all(finding.is_ok for finding in findings) else 1)
 
 

@@ -34,6 +34,7 @@ def change(
     name: str | None = None,
     active: Annotated[bool | None, Option("--active/--suspended")] = None,
     visitor: bool | None = None,
+    excused: Annotated[bool | None, Option(help="Ask for their badge, not for movements.")] = None,
     badge: Annotated[list[str] | None, Option(help="The full list; empty for none.")] = None,
     group: Annotated[list[str] | None, Option(help="The full list; empty for none.")] = None,
     valid_from: Moment = None,
@@ -46,6 +47,7 @@ def change(
             name=name,
             active=active,
             visitor=visitor,
+            liveness_excused=excused,
             badges=list(filter(None, badge)) if badge else None,
             groups=[id_of(client, "group", group_name) for group_name in group if group_name]
             if group

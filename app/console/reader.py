@@ -10,7 +10,7 @@ from app.api.fields import Photos
 from app.api.guard import ROLES, CurrentCaller, guarded_router
 from app.api.recognition import Advice, Verification, recognise_in_thread, response_fields
 from app.biometrics.refusals import UnusablePhoto
-from app.services.access.errors import TooManyAttempts
+from app.runtime.rate_limit import TooManyAttempts
 from app.services.access.schemas import DoorMode
 from app.services.callers import Role
 from app.services.recognition.schemas import Claim, RecognitionRequest

@@ -17,7 +17,7 @@ from app.biometrics.region import Modality
 from app.biometrics.tensors import choose_device, tune_process
 from app.errors import LintelError, SetupError
 from app.runtime.photo_queue import PhotoQueue
-from app.runtime.photos import LocatedPhoto, Photo, locate_all
+from app.runtime.photos import LocatedPhoto, OrRefusal, Photo, locate_photo, require_usable
 from app.runtime.workers import Workers
 from app.settings import Settings
 from app.stopwatch import stage
@@ -50,7 +50,7 @@ class Models:
         max_waiting = settings.workers * settings.queue_per_worker
         self.queue = PhotoQueue(settings.workers * per_core, max_waiting)
         self.workers = Workers(self)
-        self._locator, self._replicas = Locator(settings), Replicas(settings)
+        self.locator, self._replicas = Locator(settings), Replicas(settings)
         self._estimators: EstimatorCache = {}
         # By modality: the active pipeline, under its version and calibration id.
         self._active: dict[Modality, tuple[tuple[str, UUID | None], Pipeline]] = {}
@@ -58,31 +58,33 @@ class Models:
         self._loading = Lock()
 
     def locate(self, photos: Sequence[Photo]) -> list[LocatedPhoto]:
-        return locate_all(self._locator, photos)
+        """Raises UnusablePhoto for the first photo that has no usable region."""
+        return require_usable(photos, [locate_photo(self.locator, photo) for photo in photos])
 
     def extract(
         self,
         connection: Driver,
-        photos: Sequence[LocatedPhoto],
+        photos: Sequence[OrRefusal[LocatedPhoto]],
         states: GalleryStates | None = None,
         *,
         for_search_only: bool,
-    ) -> list[Probe[UUID]]:
-        """Each photo's template, in the active version. Raises for the first that is refused."""
-        extracted: dict[int, Probe[UUID]] = {}
-        for modality in dict.fromkeys(photo.modality for photo in photos):
+    ) -> list[OrRefusal[Probe[UUID]]]:
+        """Each photo's template in the active version, or its refusal."""
+        located = {n: photo for n, photo in enumerate(photos) if isinstance(photo, LocatedPhoto)}
+        results: dict[int, OrRefusal[Probe[UUID]]] = {
+            n: photo for n, photo in enumerate(photos) if isinstance(photo, UnusablePhoto)
+        }
+        for modality in dict.fromkeys(photo.modality for photo in located.values()):
             pipeline, gallery = self.active(connection, modality, states)
-            positions = [n for n, photo in enumerate(photos) if photo.modality is modality]
+            regions = {n: one.region for n, one in located.items() if one.modality is modality}
             with stage("features"):
-                regions = [photos[position].region for position in positions]
-                templates = pipeline.extract(regions, for_search_only=for_search_only)
-            for index, template in enumerate(templates):
+                templates = pipeline.extract([*regions.values()], for_search_only=for_search_only)
+            for (position, region), template in zip(regions.items(), templates, strict=True):
                 if template.refusal:  # the locator's warning names the cause more exactly
-                    refusal = UnusablePhoto(regions[index].warning or template.refusal)
-                    refusal.extras.update(field=modality, index=index)
-                    raise refusal
-                extracted[positions[index]] = Probe(pipeline, gallery, template)
-        return [extracted[position] for position in range(len(photos))]
+                    results[position] = UnusablePhoto(region.warning or template.refusal)
+                else:
+                    results[position] = Probe(pipeline, gallery, template)
+        return [results[position] for position in range(len(photos))]
 
     @contextmanager
     def search_connection(self, primary: Driver) -> Iterator[tuple[Driver, GalleryStates]]:

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from app.biometrics.image import decode
+from app.biometrics.image import Pixels, decode
 from app.biometrics.locator import Locator
 from app.biometrics.refusals import UnusablePhoto
 from app.biometrics.region import Modality, Region
@@ -37,25 +37,44 @@ class LocatedPhoto:
     thumbnail: Thumbnail  # for the replay check
     size: tuple[int, int]  # of the photo: width and height
 
+    @classmethod
+    def of(cls, image: Pixels, modality: Modality, region: Region) -> Self:
+        return cls(modality, region, Thumbnail.of(image), (image.shape[1], image.shape[0]))
+
     def without_pixels(self) -> Self:
         """A smaller copy, to send back from a worker process."""
         return replace(self, region=replace(self.region, pixels=self.region.pixels[:0]))
 
 
-def locate_all(locator: Locator, photos: Sequence[Photo]) -> list[LocatedPhoto]:
-    """Raises UnusablePhoto for the first photo that has no usable region, and says which it is."""
-    located: list[LocatedPhoto] = []
-    for photo in photos:
-        try:
-            with stage("decode"):
-                image = decode(photo.data)
-                image = np.ascontiguousarray(image[:, ::-1]) if photo.mirrored else image
-            with stage("region"):
-                region = locator(image, photo.modality, cropped=photo.cropped)
-                size = image.shape[1], image.shape[0]
-                located.append(LocatedPhoto(photo.modality, region, Thumbnail.of(image), size))
-        except UnusablePhoto as refusal:
-            index = sum(earlier.modality is photo.modality for earlier in located)
-            refusal.extras.update(field=photo.modality, index=index)
-            raise
-    return located
+type OrRefusal[Result] = Result | UnusablePhoto
+
+
+def decode_photo(photo: Photo) -> Pixels:
+    """The photo as an unmirrored camera would have taken it."""
+    with stage("decode"):
+        image = decode(photo.data)
+        return np.ascontiguousarray(image[:, ::-1]) if photo.mirrored else image
+
+
+def locate_photo(locator: Locator, photo: Photo) -> OrRefusal[LocatedPhoto]:
+    try:
+        image = decode_photo(photo)
+        with stage("region"):
+            region = locator(image, photo.modality, cropped=photo.cropped)
+            return LocatedPhoto.of(image, photo.modality, region)
+    except UnusablePhoto as refusal:
+        return refusal
+
+
+def require_usable[Result](
+    photos: Sequence[Photo | LocatedPhoto], results: Sequence[OrRefusal[Result]]
+) -> list[Result]:
+    """`results` has one entry for each photo. Raises the first refusal, and says whose it is."""
+    usable: list[Result] = []
+    for photo, result in zip(photos, results, strict=True):
+        if isinstance(result, UnusablePhoto):
+            index = sum(earlier.modality is photo.modality for earlier in photos[: len(usable)])
+            result.extras.update(field=photo.modality, index=index)
+            raise result
+        usable.append(result)
+    return usable

@@ -8,6 +8,8 @@ class EventType(StrEnum):
     ACCESS_DENIED = "access.denied"
     RECOGNITION_DECIDED = "recognition.decided"  # for a key that is not a door's
     PHOTO_REFUSED = "photo.refused"
+    LIVENESS_FAILED = "liveness.failed"  # for somebody who was recognised
+    RISK_TIGHTENED = "risk.tightened"
     PERSON_CREATED = "person.created"
     PERSON_CHANGED = "person.changed"
     PERSON_EXPORTED = "person.exported"
@@ -19,6 +21,8 @@ class EventType(StrEnum):
     DOOR_CREATED = "door.created"
     DOOR_CHANGED = "door.changed"
     DOOR_DELETED = "door.deleted"
+    DOOR_PAIRING_CODE_CREATED = "door.pairing_code_created"
+    DOOR_PAIRED = "door.paired"
     GROUP_CREATED = "group.created"
     GROUP_CHANGED = "group.changed"
     GROUP_DELETED = "group.deleted"

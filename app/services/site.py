@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from app.errors import SetupError
+from app.runtime.rate_limit import RateLimit
 from app.services.callers import SYSTEM, Caller
 from app.services.transaction import EventTransaction, Transaction
 from app.settings import Settings
@@ -23,6 +24,7 @@ class Site:
     def __init__(self, settings: Settings, engine: Engine) -> None:
         self.settings, self.engine, self.keyring = settings, engine, Keyring(settings)
         self._sessions = Sessions(engine)
+        self.rate_limit = RateLimit()
 
     @cached_property
     def models(self) -> Models:

@@ -23,7 +23,7 @@ from app.store.tables import Base, SiteRow
 MANIFEST = "manifest.json"
 NOTE = "The encryption key is not in this backup. Without it, the samples cannot be read."
 # These tables hold temporary data, or are rebuilt by triggers.
-LEFT_OUT = ("sessions", "claim_failures", "sketches", "tallies")
+LEFT_OUT = ("sessions", "claim_budgets", "attempts", "pairing_codes", "sketches", "tallies")
 COUNTED = ("pipelines", "size")  # this column is left out too: a trigger recomputes it
 DAMAGE = (BadZipFile, KeyError, EOFError, zlib.error)
 

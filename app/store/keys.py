@@ -25,12 +25,9 @@ class DoorState:
     mirrored: bool
     matcher: str
     rankings: bool
-    max_failures: int
-    slowed_interval_s: int
-    max_claim_failures: int
-    failures: list[datetime]
-    last_try_at: datetime | None
-    now: datetime  # by the database's clock, which all replicas share
+    liveness: str
+    risk_per_hour: float
+    max_photos_per_s: int
 
 
 class ValidKey(NamedTuple):
@@ -40,9 +37,9 @@ class ValidKey(NamedTuple):
     door: DoorState | None
 
 
-_DOOR_COLUMNS = ", ".join(f"doors.{field.name}" for field in fields(DoorState)[:-1])
+_DOOR_COLUMNS = ", ".join(f"doors.{field.name}" for field in fields(DoorState))
 _VALID_KEY = f"""
-    SELECT role, keys.id, keys.name, {_DOOR_COLUMNS}, now()
+    SELECT role, keys.id, keys.name, {_DOOR_COLUMNS}
     FROM keys LEFT JOIN doors ON doors.id = door_id
     WHERE revoked_at IS NULL AND (expires_at IS NULL OR expires_at > now()) AND """
 _BY_KEY = _VALID_KEY + "digest = %s"

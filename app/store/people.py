@@ -12,7 +12,7 @@ from app.store.direct import Driver
 from app.store.tables import PersonRow
 
 _STATUSES = """
-    SELECT id, external_id, name, active, valid_from, valid_until FROM people
+    SELECT id, external_id, name, active, valid_from, valid_until, liveness_excused FROM people
     WHERE id = ANY(%s) AND consent_withdrawn_at IS NULL"""
 
 
@@ -25,6 +25,7 @@ class PersonStatus(NamedTuple):
     active: bool
     valid_from: datetime | None
     valid_until: datetime | None
+    liveness_excused: bool
 
 
 def find_id(

@@ -19,7 +19,7 @@ from sqlalchemy import (
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
-MAX_FAILURES, SLOWED_INTERVAL_S, MAX_CLAIM_FAILURES = 10, 3, 5  # a new door's failure limits
+RISK_PER_HOUR, MAX_PHOTOS_PER_S = 0.01, 60  # a new door's limits
 
 Id = Annotated[UUID, mapped_column(primary_key=True, default=uuid4)]
 Now = Annotated[datetime, mapped_column(server_default=func.now())]
@@ -69,6 +69,7 @@ class PersonRow(Base):
     searchable: Mapped[str]
     active: Mapped[bool] = mapped_column(default=True)
     visitor: Mapped[bool] = mapped_column(server_default="false")
+    liveness_excused: Mapped[bool] = mapped_column(server_default="false")
     valid_from: Mapped[datetime | None]
     valid_until: Mapped[datetime | None]
     retained_from: Mapped[datetime | None]  # earliest start of a visitor's retention period
@@ -191,13 +192,13 @@ class DoorRow(Base):
     mirrored: Mapped[bool] = mapped_column(default=False)
     matcher: Mapped[str] = mapped_column(default="cosine")
     rankings: Mapped[bool] = mapped_column(default=False)
-    max_failures: Mapped[int] = mapped_column(default=MAX_FAILURES)
-    slowed_interval_s: Mapped[int] = mapped_column(default=SLOWED_INTERVAL_S)
-    max_claim_failures: Mapped[int] = mapped_column(default=MAX_CLAIM_FAILURES)
-    failures: Mapped[list[datetime]] = mapped_column(
-        ARRAY(DateTime(timezone=True)), server_default="{}"
-    )
-    last_try_at: Mapped[datetime | None]
+    liveness: Mapped[str] = mapped_column(default="challenge")
+    risk_per_hour: Mapped[float] = mapped_column(default=RISK_PER_HOUR)
+    max_photos_per_s: Mapped[int] = mapped_column(default=MAX_PHOTOS_PER_S)
+    # Its risk budget. See `budgets.Budget`.
+    budget_left: Mapped[float] = mapped_column(server_default="1")
+    budget_spent_at: Mapped[datetime | None]
+    budget_tightened: Mapped[bool] = mapped_column(server_default="false")
     last_seen_at: Mapped[datetime | None]
     created_at: Mapped[Now]
 
@@ -278,11 +279,38 @@ class PhotoHashRow(Base):
     at: Mapped[Now] = mapped_column(index=True)
 
 
-class ClaimFailureRow(Base):
-    __tablename__ = "claim_failures"
+class ClaimBudgetRow(Base):
+    """The risk budget of a claimed identity that has failed lately. See `budgets.Budget`."""
+
+    __tablename__ = "claim_budgets"
 
     claim: Mapped[str] = mapped_column(primary_key=True)  # a keyed hash
-    at: Mapped[datetime] = mapped_column(primary_key=True)
+    share_left: Mapped[float]
+    spent_at: Mapped[datetime]
+    tightened: Mapped[bool]
+
+
+class AttemptRow(Base):
+    """An attempt that is not decided yet. It is unlogged, so it never reaches the WAL."""
+
+    __tablename__ = "attempts"
+    __table_args__ = ({"prefixes": ["UNLOGGED"]},)
+
+    id: Mapped[Id]
+    door_id: Mapped[UUID] = _cascading_foreign_key("doors")
+    frames: Mapped[int] = mapped_column(server_default="0")  # how many have been taken
+    progress: Mapped[bytes]  # encrypted
+    expires_at: Mapped[datetime]
+
+
+class PairingCodeRow(Base):
+    """A short code that a reader can exchange, once, for a key of the door."""
+
+    __tablename__ = "pairing_codes"
+
+    door_id: Mapped[UUID] = _cascading_foreign_key("doors", primary_key=True)
+    digest: Mapped[str] = mapped_column(unique=True)  # a keyed hash
+    expires_at: Mapped[datetime]
 
 
 class EventRow(Base):

@@ -107,7 +107,9 @@ def _time_requests(running: Server, photos: Photos, log: IO[str], peer: Peer | N
     large = [framed(photo, LARGE) for photo in photos.probes[:8]]
     # Time the door first, because a door refuses a photo that was sent before.
     with running.connect() as admin:
-        door = admin.create_door("Benchmark", "identify", everyone=True, max_failures=1000)
+        door = admin.create_door(
+            "Benchmark", "identify", everyone=True, liveness="off", max_photos_per_s=10_000
+        )
     at_door, run_floor = send(small, key=door["key"]), floor(photos.modality, small[0])
     stages, figures = defaultdict(list), defaultdict(list)
     for _ in range(ROUNDS):

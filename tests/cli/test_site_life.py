@@ -23,7 +23,7 @@ def test_a_site_from_import_to_a_new_database_key_and_version(tmp_path, new_data
     with server(first) as running:
         remote = {"LINTEL_URL": running.url, "LINTEL_KEY": running.key}
         door = json.loads(succeed("doors", "add", "Front", "--mode=identify", "--json", **remote))
-        connected(running).ok("PATCH", f"doors/{door['id']}", max_failures=100)
+        connected(running).ok("PATCH", f"doors/{door['id']}", liveness="off")
         succeed("site", "--time-zone=Europe/Paris", **remote)
         always = "mon,tue,wed,thu,fri,sat,sun=00:00-24:00"
         succeed("groups", "set", "Staff", "--door=Front", f"--hours={always}", **remote)

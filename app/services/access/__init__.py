@@ -1,1 +1,1 @@
-"""Doors and groups, the rules for passing a door, and the budget of failed attempts."""
+"""Doors and groups, the rules for passing a door, and the risk budget."""

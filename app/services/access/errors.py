@@ -1,18 +1,15 @@
 """The errors of the access feature."""
 
-import math
-from datetime import timedelta
-
-from app.errors import Conflict, LintelError
+from app.errors import Conflict, InvalidRequest
 
 
-class TooManyAttempts(LintelError):
-    status = 429
-
-    def __init__(self, wait: timedelta) -> None:
-        self.retry_after_s = max(1, math.ceil(wait.total_seconds()))
-        detail = f"Too many attempts have failed. Try again in {self.retry_after_s} s."
-        super().__init__("too_many_attempts", detail)
+class CroppedNeedsLivenessOff(InvalidRequest):
+    def __init__(self) -> None:
+        detail = (
+            "liveness: a `cropped` door cannot check movements, so a picture can open it. "
+            "To accept that, set `liveness` to `off`."
+        )
+        super().__init__("invalid_request", detail)
 
 
 class TimeZoneNotSet(Conflict):

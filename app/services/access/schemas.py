@@ -16,11 +16,19 @@ class DoorMode(StrEnum):
     BOTH_MODALITIES = "both_modalities"
 
 
+class LivenessMode(StrEnum):
+    CHALLENGE = "challenge"
+    OFF = "off"
+
+
 class AccessReason(StrEnum):
     ALLOWED = "allowed"
     NO_MATCH = "no_match"
     AMBIGUOUS = "ambiguous"
     REPLAYED_PHOTO = "replayed_photo"
+    LIVENESS_REQUIRED = "liveness_required"
+    LIVENESS_FAILED = "liveness_failed"
+    TIMED_OUT = "timed_out"
     NOT_YET_VALID = "not_yet_valid"
     EXPIRED = "expired"
     NO_ACCESS = "no_access"

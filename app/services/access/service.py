@@ -5,7 +5,8 @@ from datetime import timedelta
 from typing import Any
 from uuid import UUID, uuid4
 
-from app.services.access.errors import TimeZoneNotSet
+from app.services.access.errors import CroppedNeedsLivenessOff, TimeZoneNotSet
+from app.services.access.schemas import LivenessMode
 from app.services.auth import service as auth
 from app.services.callers import Role
 from app.services.errors import IdempotencyKeyReused
@@ -32,6 +33,7 @@ def create_door(
     else:
         door = DoorRow(id=door_id or uuid4(), **fields)
         rows.save(transaction.session, door)
+        _check_liveness(door)
         transaction.record(EventType.DOOR_CREATED, door=door.id, **_without_name(fields))
     return door, replace_door_key(transaction, door.id)
 
@@ -45,6 +47,7 @@ def replace_door_key(transaction: Transaction, door_id: UUID) -> str:
 def update_door(transaction: Transaction, door_id: UUID, **fields: Any) -> DoorRow:
     door = rows.get(transaction.session, DoorRow, door_id)
     if changed := rows.assign(door, fields):
+        _check_liveness(door)
         if limits := _without_name(changed):
             transaction.note_revocation(DoorRow, door_id, **limits)
         transaction.record(EventType.DOOR_CHANGED, door=door_id, fields=[*changed], **limits)
@@ -99,6 +102,11 @@ def delete_group(transaction: Transaction, group_id: UUID) -> None:
     rows.delete(transaction.session, rows.get(transaction.session, GroupRow, group_id))
     transaction.note_revocation(GroupRow, group_id)
     transaction.record(EventType.GROUP_DELETED, group=group_id)
+
+
+def _check_liveness(door: DoorRow) -> None:
+    if door.cropped and door.liveness != LivenessMode.OFF:
+        raise CroppedNeedsLivenessOff
 
 
 def _check_time_zone(transaction: Transaction, fields: dict[str, Any]) -> None:

@@ -11,7 +11,7 @@ from app.biometrics.pipeline import Pipeline
 from app.biometrics.region import Modality
 from app.errors import Conflict
 from app.runtime.models import Models
-from app.runtime.photos import Photo
+from app.runtime.photos import Photo, require_usable
 from app.services.event_types import EventType
 from app.services.gallery.conflicts import check_consistent, check_not_duplicate
 from app.services.gallery.errors import ConsentWithdrawn, TooManySamples
@@ -30,7 +30,8 @@ def prepare_samples(
     """The slow part, which runs in a worker and holds no lock. Raises UnusablePhoto."""
     located = models.locate(photos)
     with direct.snapshot(models.engine) as connection:
-        extracted = models.extract(connection, located, for_search_only=False)
+        results = models.extract(connection, located, for_search_only=False)
+    extracted = require_usable(located, results)
     return [
         PreparedSample(
             sample_id,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from uuid import UUID
 
 from app.runtime.photo_queue import Priority
-from app.runtime.photos import LocatedPhoto, Photo
+from app.runtime.photos import LocatedPhoto, Photo, require_usable
 from app.services.callers import Caller, Role
 from app.services.errors import IdempotencyKeyReused
 from app.services.event_types import EventType
@@ -23,7 +23,7 @@ def check_photos(site: Site, photos: Sequence[Photo]) -> list[LocatedPhoto]:
     with site.models.queue.slot(Priority.ENROLMENT):
         located = site.models.locate(photos)
         with direct.snapshot(site.engine) as connection:
-            site.models.extract(connection, located, for_search_only=True)
+            require_usable(located, site.models.extract(connection, located, for_search_only=True))
     return located
 
 

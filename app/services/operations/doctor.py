@@ -8,11 +8,12 @@ import torch
 
 from app.biometrics.region import Modality
 from app.errors import LintelError, SetupError
+from app.services.access.schemas import LivenessMode
 from app.services.audit.integrity import verify_log
 from app.services.operations.schemas import CheckResult
 from app.services.site import Site
 from app.settings import Settings
-from app.store import recipes
+from app.store import doors, recipes
 from app.store import site as site_store
 from app.store.direct import driver
 from app.store.sessions import open_database
@@ -31,6 +32,7 @@ def check_installation(settings: Settings) -> Iterator[CheckResult]:
                 part, True, f"{fingerprint} opens the data. Keep a copy of it elsewhere"
             )
             yield _run_check("audit log", partial(_check_log, site))
+            yield from _doors_without_liveness(site)
             part = "models"
             yield CheckResult(part, True, f"intact, in {site.models.runtime.model_dir}")
             yield _run_check("device", partial(_check_device, site))
@@ -62,6 +64,15 @@ def _check_log(site: Site) -> str:
     if verification.fault:
         raise SetupError(verification.fault)
     return f"{verification.events} events, intact"
+
+
+def _doors_without_liveness(site: Site) -> list[CheckResult]:
+    with site.snapshot() as session:
+        unchecked = [
+            door for door in doors.list_doors(session) if door.liveness == LivenessMode.OFF
+        ]
+    detail = "liveness is off, so a picture of a member opens it"
+    return [CheckResult(f"door {door.name}", True, detail, is_warning=True) for door in unchecked]
 
 
 def _check_device(site: Site) -> str:

@@ -15,3 +15,4 @@ class CheckResult:
     part: str
     is_ok: bool
     detail: str
+    is_warning: bool = False  # it works as it was set up, but that is not safe

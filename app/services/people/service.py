@@ -14,7 +14,7 @@ from app.store.sessions import Session
 from app.store.tables import BadgeRow, GroupRow, MembershipRow, PersonRow
 
 # The fields that limit access. They identify nobody, so events may hold their values.
-LIMITS = ("active", "visitor", "valid_from", "valid_until")
+LIMITS = ("active", "visitor", "valid_from", "valid_until", "liveness_excused")
 
 
 def create_person(
@@ -87,6 +87,8 @@ def _check_role(caller: Caller, person: PersonRow, fields: dict[str, Any]) -> No
         caller.require_admin("lift a suspension")
     if "visitor" in changed and fields["visitor"]:
         caller.require_admin("turn somebody into a visitor, because visitors are erased later")
+    if "liveness_excused" in changed and fields["liveness_excused"]:
+        caller.require_admin("excuse somebody from the movements")
     if not person.active and "external_id" in changed:
         caller.require_admin("change the id of somebody who is suspended")
     if not person.active and person.visitor and "valid_until" in changed:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from uuid import UUID
 
 from app.biometrics.matching.decision import Decision
@@ -10,6 +11,18 @@ from app.biometrics.matching.ranking import Candidate
 from app.runtime.photos import LocatedPhoto, Photo
 from app.services.access.schemas import AccessReason
 from app.store.people import PersonStatus
+
+
+class Liveness(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    NOT_CHECKED = "not_checked"
+
+
+@dataclass(frozen=True)
+class LivenessResult:
+    liveness: Liveness = Liveness.NOT_CHECKED
+    cause: str | None = None  # for the log: why it failed, or `excused`
 
 
 @dataclass(frozen=True)
@@ -38,6 +51,7 @@ class BiometricResult:
     photos: list[LocatedPhoto]
     decision: Decision
     matched_id: UUID | None
+    risk: float | None  # of the match
     claimed_id: UUID | None  # None also for a claim to be somebody unknown
     ranking: list[Candidate[UUID]]
     copies_stored_region: bool  # see `replays.copies_stored_region`
@@ -48,6 +62,8 @@ class Authorisation:
     decision: Decision  # a match becomes NO_MATCH if the person is suspended or the photo a replay
     person: PersonStatus | None  # only if the decision is MATCH
     access_reason: AccessReason | None  # only at a door
+    recognised: PersonStatus | None  # whom the log names, even if they may not pass
+    door_level: float | None = None  # the risk level that the door's budget allowed
 
 
 @dataclass(frozen=True)
@@ -58,6 +74,7 @@ class RecognitionResult:
     candidates: list[tuple[PersonStatus, Candidate[UUID]]]
     risk_level: float
     photos: list[LocatedPhoto]
+    liveness: Liveness = Liveness.NOT_CHECKED
 
     @property
     def at_door(self) -> bool:

@@ -7,23 +7,28 @@ nothing. The last two are one short transaction.
 import time
 from dataclasses import replace
 
+from app.biometrics.matching.decision import Decision
 from app.biometrics.matching.matchers import Matcher
-from app.biometrics.matching.ranking import rank
 from app.biometrics.refusals import UnusablePhoto
-from app.runtime.models import Models
 from app.runtime.photo_queue import Priority
 from app.runtime.photos import NoPhoto
 from app.services.access import budget
-from app.services.access.schemas import DoorMode
+from app.services.access.schemas import AccessReason, DoorMode, LivenessMode
 from app.services.access.service import update_last_seen
 from app.services.callers import Caller
 from app.services.event_types import EventType
-from app.services.recognition import replays, stages
+from app.services.recognition import stages
 from app.services.recognition.errors import BothModalitiesNeeded, WrongMode
-from app.services.recognition.schemas import BiometricResult, RecognitionRequest, RecognitionResult
+from app.services.recognition.matching import match_photos
+from app.services.recognition.schemas import (
+    BiometricResult,
+    LivenessResult,
+    RecognitionRequest,
+    RecognitionResult,
+)
 from app.services.site import Site
 from app.stopwatch import stage
-from app.store import direct, people
+from app.store import people
 from app.store.keys import DoorState
 
 
@@ -35,42 +40,72 @@ def recognise(site: Site, caller: Caller, request: RecognitionRequest) -> Recogn
         record_heartbeat(site, caller)
     if door:
         request = _apply_door_settings(door, request)
-        risk_level = budget.risk_per_attempt(door, site.settings)
-        if request.photos:  # before any photo is processed; `authorise` checks it again
-            budget.check_door(door)
+        # The budget may allow less than this. `authorise` reads it under the site's lock.
+        risk_level = budget.door_limits(door, site.settings).usual_level
+        site.rate_limit.admit(door, len(request.photos))
     if not request.photos:
         raise NoPhoto
+    if door and door.liveness == LivenessMode.CHALLENGE:
+        return _refuse_without_attempt(site, caller, door)
     try:
         with site.models.queue.slot(Priority.RECOGNITION):
-            result = site.models.workers.run_here_if_idle(_match_photos, request, risk_level, door)
+            result = site.models.workers.run_here_if_idle(match_photos, request, risk_level, door)
     except UnusablePhoto as refusal:
         if door:
             with site.event_transaction(caller) as transaction:
                 update_last_seen(transaction)
                 transaction.record(EventType.PHOTO_REFUSED, door=door.id, outcome=refusal.code)
         raise
-
     with stage("commit"), site.event_transaction(caller) as transaction:
-        # Read again under the lock, so that a suspension during the search already counts.
-        ids = {candidate.person for candidate in result.ranking}
-        if result.matched_id:
-            ids.add(result.matched_id)
-        statuses = people.statuses(transaction.connection, ids)
-        matched = statuses.get(result.matched_id) if result.matched_id else None
-        authorisation = stages.authorise(transaction, result, matched, request.claim)
-        stages.record(transaction, result, matched, authorisation, time.perf_counter() - started)
+        return conclude(site, transaction, request, result, risk_level, LivenessResult(), started)
+
+
+def conclude(
+    site: Site,
+    transaction: EventTransaction,
+    request: RecognitionRequest,
+    result: BiometricResult,
+    risk_level: float,
+    liveness: LivenessResult,
+    started: float,
+) -> RecognitionResult:
+    """Authorise and record. `started` is the request's `time.perf_counter()`."""
+    door = transaction.caller.door
+    # Read again under the lock, so that a suspension during the search already counts.
+    ids = {candidate.person for candidate in result.ranking}
+    if result.matched_id:
+        ids.add(result.matched_id)
+    statuses = people.statuses(transaction.connection, ids)
+    matched = statuses.get(result.matched_id) if result.matched_id else None
+    authorisation = stages.authorise(
+        transaction, site.settings, result, matched, request.claim, liveness.liveness
+    )
+    stages.record(transaction, result, authorisation, liveness, time.perf_counter() - started)
+    update_last_seen(transaction)
 
     may_see_ranking = not request.claim and (not door or door.rankings)
     ranking = result.ranking[: request.top_k] if may_see_ranking else []
     candidates = [
         (statuses[ranked.person], ranked) for ranked in ranking if ranked.person in statuses
     ]
-    decision, person, reason = (
+    return RecognitionResult(
         authorisation.decision,
         authorisation.person,
         authorisation.access_reason,
+        candidates,
+        risk_level,
+        result.photos,
+        liveness.liveness,
     )
-    return RecognitionResult(decision, person, reason, candidates, risk_level, result.photos)
+
+
+def _refuse_without_attempt(site: Site, caller: Caller, door: DoorState) -> RecognitionResult:
+    """The photos are not looked at, so the answer tells nothing about them."""
+    reason = AccessReason.LIVENESS_REQUIRED
+    with site.event_transaction(caller) as transaction:
+        update_last_seen(transaction)
+        transaction.record(EventType.ACCESS_DENIED, door=door.id, outcome=reason.value)
+    return RecognitionResult(Decision.NO_MATCH, None, reason, [], 0, [])
 
 
 def record_heartbeat(site: Site, caller: Caller) -> None:
@@ -92,25 +127,3 @@ def _apply_door_settings(door: DoorState, request: RecognitionRequest) -> Recogn
     ]
     top_k = request.top_k if door.rankings else 1
     return RecognitionRequest(photos, request.claim, Matcher(door.matcher), top_k)
-
-
-def _match_photos(
-    models: Models, request: RecognitionRequest, risk_level: float, door: DoorState | None
-) -> BiometricResult:
-    """Extract, search and decide. This may run in a worker process."""
-    photos = models.locate(request.photos)
-    with (
-        direct.snapshot(models.engine) as primary,
-        models.search_connection(primary) as (connection, states),
-    ):
-        claimed_id = people.find_id(primary, **vars(request.claim)) if request.claim else None
-        probes = models.extract(connection, photos, states, for_search_only=True)
-        evidence = stages.search(probes, request, claimed_id, risk_level)
-        decision, matched_id = stages.decide(evidence, risk_level, door)
-        is_copy = False
-        if door and matched_id:
-            vault = models.vault_of(states[photos[0].modality])
-            is_copy = replays.copies_stored_region(connection, vault, matched_id, photos)
-    ranking = rank(evidence, request.matcher, max(2, request.top_k))  # the log needs the second
-    photos = [photo.without_pixels() for photo in photos]
-    return BiometricResult(photos, decision, matched_id, claimed_id, ranking, is_copy)

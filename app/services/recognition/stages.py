@@ -1,5 +1,6 @@
 """The stages of recognition that follow `Models.extract`: search, decide, authorise and record."""
 
+from collections.abc import Sequence
 from uuid import UUID
 
 from app.biometrics.matching import decision as deciding
@@ -16,15 +17,18 @@ from app.services.recognition.schemas import (
     Authorisation,
     BiometricResult,
     Claim,
+    Liveness,
+    LivenessResult,
     RecognitionRequest,
 )
 from app.services.transaction import EventTransaction
+from app.settings import Settings
 from app.store.keys import DoorState
 from app.store.people import PersonStatus
 
 
 def search(
-    probes: list[Probe[UUID]],
+    probes: Sequence[Probe[UUID]],
     request: RecognitionRequest,
     claimed_id: UUID | None,
     risk_level: float,
@@ -55,60 +59,85 @@ def decide(
 
 def authorise(
     transaction: EventTransaction,
+    settings: Settings,
     result: BiometricResult,
     matched: PersonStatus | None,
     claim: Claim | None,
+    liveness: Liveness,
 ) -> Authorisation:
-    """Apply the person's status and, at a door, the replay check, the rules and the budget.
+    """Apply the person's status and, at a door, liveness, the budget, replays and the rules.
 
     `matched` is the matched person as they are now, or None if they were erased meanwhile.
     """
-    active_match = matched if matched and matched.active else None
-    decision = Decision.NO_MATCH if result.matched_id and not active_match else result.decision
     if not (door := transaction.caller.door):
-        return Authorisation(decision, active_match, None)
-    matched_id = matched.id if matched else None
-    if result.copies_stored_region or replays.was_seen_before(
-        transaction, matched_id, result.photos
-    ):
-        decision, active_match, reason = Decision.NO_MATCH, None, AccessReason.REPLAYED_PHOTO
-    elif active_match:
-        reason = check_access(transaction, door, active_match)
+        decision, person = _with_status(result, matched)
+        return Authorisation(decision, person, None, matched)
+    if liveness is Liveness.FAILED:  # it could not have opened the door, so it spends no risk
+        return Authorisation(Decision.NO_MATCH, None, AccessReason.LIVENESS_FAILED, matched)
+
+    claimed = result.claimed_id or (claim.badge if claim else None)
+    budgets = budget.AttemptBudgets(transaction, budget.door_limits(door, settings), claimed)
+    is_replay = result.copies_stored_region or replays.was_seen_before(
+        transaction, matched.id if matched else None, result.photos
+    )
+    if result.risk is not None and result.risk > budgets.level:
+        matched = None
+    decision, person = _with_status(result, matched)
+    if is_replay:
+        decision, person, reason = Decision.NO_MATCH, None, AccessReason.REPLAYED_PHOTO
+    elif person:
+        reason = check_access(transaction, door, person)
     else:
         reason = AccessReason(decision.value)
-    claimed = result.claimed_id or (claim.badge if claim else None)
-    budget.check_and_count_attempt(transaction, door, claimed, failed=active_match is None)
-    return Authorisation(decision, active_match, reason)
+    if not person:
+        budgets.spend()
+    return Authorisation(decision, person, reason, matched, budgets.level)
+
+
+def _with_status(
+    result: BiometricResult, matched: PersonStatus | None
+) -> tuple[Decision, PersonStatus | None]:
+    if matched and matched.active:
+        return result.decision, matched
+    return Decision.NO_MATCH if result.matched_id else result.decision, None
 
 
 def record(
     transaction: EventTransaction,
     result: BiometricResult,
-    matched: PersonStatus | None,
     authorisation: Authorisation,
+    liveness: LivenessResult,
     elapsed_s: float,
 ) -> None:
     """Write the decision's event, and the hashes by which its photos are known again."""
-    door, matched_id = transaction.caller.door, matched.id if matched else None
-    replays.remember_photos(transaction, matched_id, result.photos)
+    door, recognised = transaction.caller.door, authorisation.recognised
+    person_id, door_id = recognised.id if recognised else None, door.id if door else None
+    replays.remember_photos(transaction, person_id, result.photos)
     if authorisation.access_reason is None:
         event_type, outcome = EventType.RECOGNITION_DECIDED, authorisation.decision.value
     else:
         is_granted = authorisation.access_reason is AccessReason.ALLOWED
         event_type = EventType.ACCESS_GRANTED if is_granted else EventType.ACCESS_DENIED
         outcome = authorisation.access_reason.value
-    strangers = {candidate.person: candidate for candidate in result.ranking}
-    match = strangers.pop(result.matched_id, None) if result.matched_id else None
+    if recognised and liveness.liveness is Liveness.FAILED:
+        transaction.record(
+            EventType.LIVENESS_FAILED, person=person_id, door=door_id, outcome=liveness.cause
+        )
+    strangers = [other for other in result.ranking if other.person != result.matched_id]
+    at_door = {
+        "risk_level": authorisation.door_level,
+        "liveness": liveness.liveness,
+        "liveness_cause": liveness.cause,
+    }
     transaction.record(
         event_type,
-        person=matched_id,
-        door=door.id if door else None,
-        outcome="suspended" if matched and not matched.active else outcome,
+        person=person_id,
+        door=door_id,
+        outcome="suspended" if recognised and not recognised.active else outcome,
         modalities=sorted({photo.modality for photo in result.photos}),
         claimed=result.claimed_id,
-        risk=match.risk if match else None,
-        best_stranger=max(
-            (round(other.similarity, 3) for other in strangers.values()), default=None
-        ),
+        risk=result.risk,
+        best_stranger=max((round(other.similarity, 3) for other in strangers), default=None),
         ms=round(1000 * elapsed_s),
+        **at_door if door else {},
     )

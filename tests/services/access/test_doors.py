@@ -160,39 +160,15 @@ def test_one_photo_sent_many_times_at_once_opens_once(client, ann):
     assert reasons.count("allowed") == 1
 
 
-def test_failures_are_rationed_across_replicas_even_when_they_race(start):
-    with start() as one, start() as other:
-        one.enrol("e1", palm=[palm(1)], cropped=True)
-        door = one.door(everyone=True, slowed_interval_s=60)[1]
-        doors = [door, other.holding(door.key)]
-        with ThreadPoolExecutor(8) as pool:
-            reasons = list(pool.map(lambda n: doors[n % 2].access(palm=[palm(n)]), range(2, 18)))
-        assert sorted(reasons) == ["no_match"] * 10 + ["too_many_attempts"] * 6
-        refused = door.send("/v1/identify", **live(1))
-        assert problem(refused) == (429, "too_many_attempts")
-        assert 0 < int(refused.headers["retry-after"]) <= 60
-        one.sql("UPDATE doors SET last_try_at = last_try_at - interval '60 s'")
-        assert [door.access(**live(1)) for _ in range(2)] == ["allowed", "too_many_attempts"]
-
-
-@pytest.mark.parametrize("badge", ["b1", "nobody's"])
-def test_a_claim_gets_five_failures_on_all_doors_whether_or_not_it_is_known(client, ann, badge):
-    doors = [client.door("badge_and_biometric", everyone=True)[1] for _ in range(2)]
-    reasons = [doors[n % 2].access("/v1/verify", **live(2), badge=badge) for n in range(6)]
-    assert reasons == ["no_match"] * 5 + ["too_many_attempts"]
-    assert doors[0].access("/v1/verify", **live(1), badge=badge) == "too_many_attempts"
-    client.sql("UPDATE claim_failures SET at = at - interval '5 minutes'")
-    assert doors[0].access("/v1/verify", **live(1), badge="b1") == "allowed"
-
-
 def test_an_admin_sees_each_doors_risk_and_when_it_was_heard(client, ann):
     door_id, door = client.door()
     shown = client.ok("GET", f"doors/{door_id}")
-    assert shown["risk_per_hour"] == pytest.approx(1 - 0.999**1210)
+    assert shown["risk_per_hour"] == 0.01
+    assert (shown["risk_per_attempt"], shown["risk_level"]) == (1e-3, 1e-3)
     assert (shown["last_seen_at"], shown["risk_extrapolated"]) == (None, False)
     assert door.access() == "no_photo"
     shown = client.ok("PATCH", f"doors/{door_id}", mode="badge_and_biometric")
-    assert shown["risk_per_hour"] == pytest.approx(1 - 0.9999**60)
+    assert (shown["risk_per_hour"], shown["risk_per_attempt"]) == (0.01, 1e-4)
     assert shown["last_seen_at"]
     assert shown["risk_extrapolated"]
 
