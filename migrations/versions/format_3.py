@@ -1,4 +1,4 @@
-"""Format 3: Procrastinate 3.12's queue, attempts, risk budgets, pairing, and several new columns."""
+"""Format 3: Procrastinate 3.12's queue, attempts, risk budgets, pairing, and new columns."""
 
 from importlib.resources import files
 from typing import Any

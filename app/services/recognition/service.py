@@ -27,6 +27,7 @@ from app.services.recognition.schemas import (
     RecognitionResult,
 )
 from app.services.site import Site
+from app.services.transaction import EventTransaction
 from app.stopwatch import stage
 from app.store import people
 from app.store.keys import DoorState
