@@ -19,6 +19,7 @@ from app.services.site import Site
 from app.stopwatch import stage
 
 COOKIE, CSRF_HEADER = "lintel_session", "x-csrf-token"
+DOOR_COOKIE, DOOR_CSRF_HEADER = "lintel_door", "x-door-csrf-token"
 ROLES = "x-roles"  # an OpenAPI extension; only admins may call a route without it
 
 bearer = HTTPBearer(auto_error=False)
@@ -74,17 +75,27 @@ class GuardedRoute(LimitedRoute):
 
 
 async def authenticated(request: Request) -> Caller:
-    """Identify the caller by the API key or, if there is none, by the console's cookie."""
-    site, cookie = await site_of(request), request.cookies.get(COOKIE)
+    """Identify the caller by the API key or, if there is none, by a page's cookie.
+
+    One browser can hold the cookies of the console and of the door page. The door page sends its
+    own CSRF header with every request, and that selects its cookie.
+    """
+    site, is_door_page = await site_of(request), DOOR_CSRF_HEADER in request.headers
+    cookie = request.cookies.get(DOOR_COOKIE if is_door_page else COOKIE)
     if "authorization" in request.headers or not cookie:
         token = await bearer(request)
         return await to_thread(auth.authenticate, site, token.credentials if token else None)
-    csrf_token = request.headers.get(CSRF_HEADER, "").encode()
-    if request.method != "GET" and not hmac.compare_digest(
-        csrf_token, sessions.csrf_token(cookie).encode()
-    ):
-        raise Forbidden("bad_csrf_token", "The page is out of date. Load it again.")
+    if is_door_page:
+        _check_csrf_token(request.headers[DOOR_CSRF_HEADER], cookie)
+        return await to_thread(auth.authenticate_door, site, cookie)
+    if request.method != "GET":
+        _check_csrf_token(request.headers.get(CSRF_HEADER, ""), cookie)
     return await to_thread(auth.authenticate, site, cookie, is_session=True)
+
+
+def _check_csrf_token(token: str, cookie: str) -> None:
+    if not hmac.compare_digest(token.encode(), sessions.csrf_token(cookie).encode()):
+        raise Forbidden("bad_csrf_token", "The page is out of date. Load it again.")
 
 
 def guarded_router(tag: str, prefix: str = "/v1") -> APIRouter:

@@ -18,6 +18,7 @@ from app.api import (
     importing,
     keys,
     observation,
+    pairing,
     people,
     problems,
     recognition,
@@ -63,6 +64,6 @@ def create_api(site: Site) -> FastAPI:
     api.state.held_bytes = 0
     api.add_middleware(observation.Observed, metrics=api.state.metrics)
     problems.add_handlers(api)
-    for module in (*MODULES, site_routes, observation):
+    for module in (*MODULES, pairing, site_routes, observation):
         api.include_router(module.router)
     return api

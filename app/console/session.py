@@ -5,6 +5,7 @@ from pydantic import BaseModel
 
 from app.api.fields import Strict
 from app.api.guard import COOKIE, CurrentSite, LimitedRoute, authenticated
+from app.console.cookies import set_cookie
 from app.services.auth import sessions
 from app.services.auth.errors import Unauthenticated
 from app.services.callers import Caller, Role
@@ -37,9 +38,7 @@ def sign_in(site: CurrentSite, body: Credentials, request: Request, response: Re
         caller, token = sessions.sign_in_with_link(site, body.link)
     else:
         caller, token = sessions.sign_in_with_key(site, body.key)
-    # Behind a TLS proxy, only the browser knows that the page was loaded over HTTPS.
-    secure = request.headers.get("origin", "").startswith("https:")
-    response.set_cookie(COOKIE, token, httponly=True, samesite="strict", secure=secure)
+    set_cookie(request, response, COOKIE, token)
     return _signed_in(caller, token)
 
 

@@ -10,8 +10,9 @@ from tests.photos import encode, palm
 
 # Written out here, so that a route cannot be opened to a role by mistake. The rest are admins'.
 READING = {"list_people", "get_person", "list_groups", "get_site"}
+DOORS_ONLY = {"get_own_door"}
 ALLOWED = {
-    "door": {"identify", "verify"},
+    "door": {"identify", "verify"} | DOORS_ONLY,
     "enroller": READING
     | {"identify", "verify", "check_photos", "create_person", "change_person", "give_consent"}
     | {"withdraw_consent", "add_samples", "get_sample_image", "erase_sample"}
@@ -26,7 +27,7 @@ def calls(client):
     paths = client.http.get("/openapi.json").json()["paths"]
     return {
         operation["operationId"]: (verb, re.sub(r"{\w+}", str(uuid4()), path))
-        for path in set(paths) - {"/healthz", "/readyz"}
+        for path in set(paths) - {"/healthz", "/readyz", "/v1/pairings"}
         for verb, operation in paths[path].items()
     }
 
@@ -50,7 +51,7 @@ def test_every_route_admits_exactly_its_roles(client, role):
     }
     assert max(statuses.values()) < 500
     admitted = {name for name, status in statuses.items() if status not in (401, 403)}
-    assert admitted == ALLOWED.get(role, set(statuses))
+    assert admitted == ALLOWED.get(role, set(statuses) - DOORS_ONLY)
 
 
 def test_health_needs_no_key_and_names_the_device(client):

@@ -7,6 +7,12 @@ class Unauthenticated(LintelError):
     status = 401
 
 
+class InvalidPairingCode(Unauthenticated):
+    def __init__(self) -> None:
+        detail = "That code is wrong, used or expired. Check it, or ask an admin for a new one."
+        super().__init__("invalid_pairing_code", detail)
+
+
 class KeyNotFound(NotFound):
     def __init__(self) -> None:
         super().__init__("key_not_found", "There is no key with that id, or it is revoked.")

@@ -13,7 +13,7 @@ from app.services.callers import Caller, Role
 from app.services.event_types import EventType
 from app.services.site import Site
 from app.services.transaction import Transaction
-from app.store import keys, rows
+from app.store import keys, pairing, rows
 from app.store.tables import KeyRow
 
 log = logging.getLogger(__name__)
@@ -27,6 +27,13 @@ def authenticate(site: Site, secret: str | None, *, is_session: bool = False) ->
         detail = "Send a valid key as `Authorization: Bearer KEY`."
         raise Unauthenticated("invalid_key" if secret else "missing_key", detail)
     return Caller(Role(key.role), key.id, key.name, key.door)
+
+
+def authenticate_door(site: Site, secret: str) -> Caller:
+    """Only a door's key is accepted."""
+    if not (caller := authenticate(site, secret)).door:
+        raise Unauthenticated("invalid_key", "That is not a door's key.")
+    return caller
 
 
 def digest(secret: str) -> bytes:
@@ -64,6 +71,7 @@ def rotate_key(transaction: Transaction, key_id: UUID, overlap: timedelta) -> Is
         old.expires_at = min(now + overlap, old.expires_at or now + overlap)
     else:
         old.revoked_at = now
+    _void_pairing_code(transaction, old.door_id)
     after_s = overlap.total_seconds()
     transaction.record(EventType.KEY_REVOKED, door=old.door_id, key=old.id, after_s=after_s)
     return create_key(
@@ -76,9 +84,11 @@ def revoke_key(transaction: Transaction, key_id: UUID) -> None:
     if key.role == Role.ADMIN and not keys.has_another_valid(transaction.session, key):
         raise LastAdminKey
     _revoke(transaction, key)
+    _void_pairing_code(transaction, key.door_id)
 
 
 def revoke_door_keys(transaction: Transaction, door_id: UUID) -> None:
+    _void_pairing_code(transaction, door_id)
     for key in keys.list_unrevoked(transaction.session, door_id=door_id):
         _revoke(transaction, key)
 
@@ -104,6 +114,12 @@ def replace_admin_keys(transaction: Transaction) -> IssuedKey:
 def _revoke(transaction: Transaction, key: KeyRow) -> None:
     key.revoked_at = transaction.now
     transaction.record(EventType.KEY_REVOKED, door=key.door_id, key=key.id)
+
+
+def _void_pairing_code(transaction: Transaction, door_id: UUID | None) -> None:
+    """Otherwise whoever lost a door's key could get a new one with a code that they have seen."""
+    if door_id:
+        pairing.delete_code(transaction.session, door_id)
 
 
 def _get_unrevoked(transaction: Transaction, key_id: UUID) -> KeyRow:

@@ -50,9 +50,9 @@ def create_link(site: Site, key_id: UUID) -> str:
         return _issue_token(session, key_id, is_link=True)
 
 
-def csrf_token(session_token: str) -> str:
+def csrf_token(cookie: str) -> str:
     """The page sends this in a header. Another web site can neither read nor guess it."""
-    return hmac.new(session_token.encode(errors="replace"), b"csrf", "sha256").hexdigest()
+    return hmac.new(cookie.encode(errors="replace"), b"csrf", "sha256").hexdigest()
 
 
 def _issue_token(session: Session, key_id: UUID, *, is_link: bool) -> str:
