@@ -1,100 +1,166 @@
 """A door reader for a Raspberry Pi, with a camera, and a relay that releases the lock.
 
     pip install ./client opencv-python-headless gpiozero
-    LINTEL_URL=https://lintel.example LINTEL_KEY=... python door.py --camera 0 --pin 17
+    export LINTEL_URL=https://lintel.example
+    export LINTEL_KEY=$(python door.py --pair 7KQ2-M9XD-4HTA)     # once; keep the key
+    python door.py --camera 0 --pin 17
 
-It opens the door only on `access: granted`, so the door stays shut when the server cannot be
-reached. Leaving the building must never depend on this program: use a push bar or a plain handle.
+It prints each prompt, and reads badges as lines of standard input. It opens the door only on
+`access: granted`, so the door stays shut when the server cannot be reached. Leaving the building
+must never depend on this program: use a push bar or a plain handle.
 """
 
 import argparse
 import logging
 import os
+import sys
 import time
-from collections.abc import Iterable, Iterator
-from typing import Any, Protocol
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from threading import Thread
 
 import cv2
-import numpy as np
 
-from lintel_client import Lintel, LintelError, UnusablePhoto
+from lintel_client import Guidance, Lintel, LintelError, Modality, Verdict
 
 log = logging.getLogger("door")
 
-STEADY_LEVELS = 3  # mean change between two frames, in grey levels
-NEW_SCENE_LEVELS = 5  # mean change from the last frame that was sent
+FRAME_S = 0.1
 ANSWER_S = 3  # a slower answer does not open the door, because the person may have left
-RETRY_S = 3  # wait before sending an unchanged scene again, if somebody was in it
+OPEN_S = 4
+RETRY_S = 2
+HEARTBEAT_S = 5
+BADGE_WAIT_S = 15  # for a badge's holder to appear
+NEXT_PERSON_S = 3  # for this long after a verdict, its person is taken to be in view
 
 
-class Relay(Protocol):
-    def on(self) -> None: ...
-
-    def off(self) -> None: ...
+class CameraStopped(Exception):
+    pass
 
 
-def frames(source: int | str) -> Iterator[np.ndarray]:
-    """Yield frames from a camera, given by its number, or from a video file."""
+def camera_frames(source: int | str) -> Iterator[bytes]:
+    """Yield ten JPEGs a second from a camera, given by its number, or from a video file."""
     camera = cv2.VideoCapture(source)
-    # A larger buffer would return old frames, from before the door opened.
-    camera.set(cv2.CAP_PROP_BUFFERSIZE, 1)
+    camera.set(cv2.CAP_PROP_BUFFERSIZE, 1)  # a larger buffer would return old frames
     try:
         while (read := camera.read())[0]:
-            yield read[1]
+            next_at = time.monotonic() + FRAME_S
+            yield cv2.imencode(".jpg", read[1])[1].tobytes()
+            time.sleep(max(0, next_at - time.monotonic()))
     finally:
         camera.release()
+    raise CameraStopped
 
 
-def guard(
-    lintel: Lintel, video: Iterable[np.ndarray], relay: Relay, modality: str, open_s: float = 4
-) -> None:
-    previous = last_sent = np.full((24, 32, 3), np.inf)
-    retry_at = 0.0
-    for frame in video:
-        thumbnail = cv2.resize(frame, (32, 24), interpolation=cv2.INTER_AREA).astype(float)
-        steady, previous = np.abs(thumbnail - previous).mean() < STEADY_LEVELS, thumbnail
-        is_new = np.abs(thumbnail - last_sent).mean() > NEW_SCENE_LEVELS
-        if not (steady and (is_new or time.monotonic() > retry_at)):
-            continue
-        last_sent, asked_at = thumbnail, time.monotonic()
-        retry_at = asked_at + RETRY_S
-        photo: dict[str, Any] = {modality: cv2.imencode(".jpg", frame)[1].tobytes()}
-        try:
-            answer = lintel.identify(**photo)
-        except LintelError as error:
-            log.info("Shut: %s", error.detail)
-            if isinstance(error, UnusablePhoto) and error.code in ("no_hand", "no_face"):
-                retry_at = np.inf
-            continue
-        log.info("%s", answer.get("access_reason", "Shut: that is not a door's key"))
-        if answer.get("access") == "granted" and time.monotonic() - asked_at < ANSWER_S:
+@dataclass
+class Reader:
+    lintel: Lintel
+    frames: Iterator[bytes]
+    unlock: Callable[[], object]  # it must return at once, and lock the door again by itself
+    show: Callable[[str], object] = print  # give it your display or speaker
+    modality: Modality | None = "palm"
+    badges: deque[str] = field(default_factory=deque)  # append each badge that is read
+
+    _prompt: str = ""
+    _is_present: bool = False
+    _frame_taken_at: float = 0
+    _verdict_at: float = -NEXT_PERSON_S
+
+    def run(self) -> None:
+        while True:
             try:
-                relay.on()
-                time.sleep(open_s)
-            finally:
-                relay.off()
+                self._serve()
+            except LintelError as error:
+                log.warning("The door stays shut: %s", error.detail)
+                self.show("out_of_service")
+                self.badges.clear()
+                self._wait(error.retry_after_s or RETRY_S)
+
+    def _serve(self) -> None:
+        if not self.badges and self.lintel.own_door()["mode"] == "badge_and_biometric":
+            self._on_prompt(Guidance(state="open", prompt="show_badge", advice=None, present=False))
+            self._wait(HEARTBEAT_S)
+            return
+        badge = self.badges.popleft() if self.badges else None
+        # One visit is one decision, and nobody is judged against the next person's badge.
+        is_recent = time.monotonic() - self._verdict_at < NEXT_PERSON_S
+        verdict = self.lintel.run_attempt(
+            self._frames_of_turn(badge),
+            self._on_prompt,
+            modality=self.modality,
+            badge=badge,
+            after_verdict=is_recent or self._prompt == "step_back",
+        )
+        if verdict and (self._is_present or verdict["access_reason"] != "timed_out"):
+            self._on_verdict(verdict)
+
+    def _frames_of_turn(self, badge: str | None) -> Iterator[bytes]:
+        """They end if nobody has appeared, and the badge is too old or another has been read."""
+        expires_at, waiting = time.monotonic() + BADGE_WAIT_S, len(self.badges)
+        for frame in self.frames:
+            self._frame_taken_at = time.monotonic()
+            if badge in self.badges:  # many readers report one badge twice
+                self.badges.remove(badge)
+            if self._is_present or (badge and self._prompt == "step_back"):
+                waiting = len(self.badges)  # these were read during this turn, and come after it
+            is_expired = badge and not self._is_present and time.monotonic() > expires_at
+            if is_expired or len(self.badges) > waiting:
+                return
+            yield frame
+
+    def _on_prompt(self, guidance: Guidance) -> None:
+        if guidance["prompt"] != self._prompt:
+            self.show(guidance["prompt"])
+        if guidance["advice"] and guidance["present"]:
+            self.show(guidance["advice"]["code"])
+        self._prompt, self._is_present = guidance["prompt"], guidance["present"]
+
+    def _on_verdict(self, verdict: Verdict) -> None:
+        self._verdict_at, self._prompt = time.monotonic(), ""
+        if verdict["access"] == "granted" and time.monotonic() - self._frame_taken_at < ANSWER_S:
+            self.unlock()
+        self.show(verdict["access_reason"])
+
+    def _wait(self, seconds: float) -> None:
+        """Until a badge is read. Frames are taken and dropped, so that the next one is new."""
+        until = time.monotonic() + seconds
+        while not self.badges and time.monotonic() < until:
+            next(self.frames)
 
 
 def main() -> None:
-    from gpiozero import OutputDevice
-
     parser = argparse.ArgumentParser(description="A door reader.")
+    parser.add_argument("--pair", metavar="CODE", help="print a key for this pairing code, and end")
     parser.add_argument("--camera", default="0", help="a camera's number, or a video file")
     parser.add_argument("--pin", type=int, default=17, help="the relay's GPIO")
     parser.add_argument(
         "--active-low", action="store_true", help="the relay turns on at a low level (common)"
     )
-    parser.add_argument("--modality", choices=["palm", "periocular"], default="palm")
-    options = parser.parse_args()
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
-    source = int(options.camera) if options.camera.isdigit() else options.camera
-    url, key = os.environ["LINTEL_URL"], os.environ["LINTEL_KEY"]
+    parser.add_argument("--modality", choices=["palm", "periocular", "either"], default="palm")
+    options, url = parser.parse_args(), os.environ["LINTEL_URL"]
+    if options.pair:
+        print(Lintel.pair(url, options.pair)["key"])
+        return
+
+    from gpiozero import DigitalOutputDevice
+
+    logging.basicConfig(format="%(asctime)s %(message)s")
+    frames = camera_frames(int(options.camera) if options.camera.isdigit() else options.camera)
     with (
-        OutputDevice(options.pin, active_high=not options.active_low) as relay,
-        Lintel(url, key, timeout_s=ANSWER_S, retries=0) as lintel,
+        DigitalOutputDevice(options.pin, active_high=not options.active_low) as relay,
+        Lintel(url, os.environ["LINTEL_KEY"], timeout_s=ANSWER_S, retries=0) as lintel,
     ):
-        guard(lintel, frames(source), relay, options.modality)
-    raise SystemExit("The camera has stopped.")
+        unlock = partial(relay.blink, on_time=OPEN_S, off_time=0, n=1)
+        modality = None if options.modality == "either" else options.modality
+        reader = Reader(lintel, frames, unlock, modality=modality)
+        badges = filter(None, map(str.strip, sys.stdin))
+        Thread(target=reader.badges.extend, args=[badges], daemon=True).start()
+        try:
+            reader.run()
+        except CameraStopped:
+            raise SystemExit("The camera has stopped.") from None
 
 
 if __name__ == "__main__":

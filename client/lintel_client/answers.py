@@ -3,6 +3,9 @@
 from typing import Literal, NotRequired, TypedDict
 
 Mode = Literal["identify", "badge_and_biometric", "both_modalities"]
+Modality = Literal["palm", "periocular"]
+LivenessMode = Literal["challenge", "off"]
+Liveness = Literal["passed", "failed", "not_checked"]
 
 
 class Named(TypedDict):
@@ -12,7 +15,7 @@ class Named(TypedDict):
 
 class Sample(TypedDict):
     id: str
-    modality: Literal["palm", "periocular"]
+    modality: Modality
     hand: Literal["left", "right"] | None
     created_at: str
 
@@ -27,6 +30,7 @@ class Person(PersonSummary):
     groups: list[Named]
     samples: list[Sample]
     visitor: bool
+    liveness_excused: bool
     valid_from: str | None
     valid_until: str | None
     etag: str
@@ -43,7 +47,7 @@ class Candidate(TypedDict):
 class Verification(TypedDict):
     decision: Literal["match", "no_match", "ambiguous"]
     person: PersonSummary | None
-    liveness: str
+    liveness: Liveness
     access: NotRequired[Literal["granted", "denied"]]  # only for a door's key
     access_reason: NotRequired[str]
 
@@ -52,10 +56,61 @@ class Identification(Verification):
     candidates: list[Candidate]
 
 
-class Door(Named):
+class Advice(TypedDict):
+    code: str
+    detail: str
+
+
+class Guidance(TypedDict):
+    """What an open attempt asks of the person."""
+
+    state: Literal["open"]
+    prompt: str
+    advice: Advice | None
+    present: bool  # the server is following somebody, so frames must not pause
+
+
+class Attempt(Guidance):
+    id: str
+    expires_at: str
+
+
+class Verdict(TypedDict):
+    """The end of an attempt. Open the door only if `access` is `granted`."""
+
+    state: Literal["done"]
+    decision: Literal["match", "no_match", "ambiguous"]
+    person: PersonSummary | None
+    access: Literal["granted", "denied"]
+    access_reason: str
+    liveness: Liveness
+    advice: Advice | None
+
+
+class OwnDoor(Named):
+    """What a reader may know about its door."""
+
     mode: Mode
+    liveness: LivenessMode
+    cropped: bool
+    mirrored: bool
+
+
+class PairingCode(TypedDict):
+    code: str
+    expires_at: str
+
+
+class Pairing(TypedDict):
+    door: OwnDoor
+    key: str
+
+
+class Door(OwnDoor):
     everyone: bool
     risk_per_attempt: float
     risk_per_hour: float
+    risk_level: float
+    tightened: bool
     last_seen_at: str | None
     key: NotRequired[str]  # only when the door is created

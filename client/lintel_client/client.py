@@ -1,6 +1,6 @@
 """The HTTP client."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, Self, cast
@@ -10,7 +10,21 @@ from uuid import uuid4
 import httpx
 import tenacity
 
-from lintel_client.answers import Door, Identification, Mode, Person, Sample, Verification
+from lintel_client.answers import (
+    Attempt,
+    Door,
+    Guidance,
+    Identification,
+    Modality,
+    Mode,
+    OwnDoor,
+    Pairing,
+    PairingCode,
+    Person,
+    Sample,
+    Verdict,
+    Verification,
+)
 from lintel_client.errors import Unavailable, error_of
 
 Photo = bytes | str | PathLike[str]  # a file's content, or its path
@@ -21,9 +35,15 @@ class Lintel:
     """Safe to share between threads. Only calls that cannot take effect twice are retried."""
 
     def __init__(self, url: str, key: str, *, timeout_s: float = 10, retries: int = 2) -> None:
-        headers = {"Authorization": f"Bearer {key.strip()}"}
+        headers = {"Authorization": f"Bearer {key.strip()}"} if key.strip() else {}
         self._http = httpx.Client(base_url=url, headers=headers, timeout=timeout_s)
         self._retries = retries
+
+    @classmethod
+    def pair(cls, url: str, code: str) -> Pairing:
+        """Exchange a pairing code for a door's key. Save the key, because a code works once."""
+        with cls(url, key="") as lintel:
+            return cast(Pairing, lintel.call("POST", "/v1/pairings", json={"code": code}))
 
     def __enter__(self) -> Self:
         return self
@@ -68,6 +88,57 @@ class Lintel:
         form = _multipart_form(palm, periocular, cropped=cropped, **claim)
         return cast(Verification, self.call("POST", "/v1/verify", **form))
 
+    def start_attempt(
+        self,
+        *,
+        modality: Modality | None = None,
+        badge: str | None = None,
+        after_verdict: bool = False,
+    ) -> Attempt:
+        """With `after_verdict`, the server first waits for whoever is in view to leave."""
+        body = {"modality": modality, "badge": badge, "after_verdict": after_verdict}
+        return cast(Attempt, self.call("POST", "/v1/attempts", json=body))
+
+    def send_frame(self, attempt_id: str, frame: Photo) -> Guidance | Verdict:
+        """It is never retried: the frame may have been decided, and would be out of date."""
+        path = f"/v1/attempts/{quote(attempt_id, safe='')}/frames"
+        answer = self._send_once("POST", path, files={"frame": ("frame", _read(frame))})
+        return cast(Guidance | Verdict, answer)
+
+    def run_attempt(
+        self,
+        frames: Iterable[Photo],
+        on_prompt: Callable[[Guidance], object],
+        *,
+        modality: Modality | None = None,
+        badge: str | None = None,
+        after_verdict: bool = False,
+    ) -> Verdict | None:
+        """Send frames until the attempt is decided. Returns None if the frames end before that.
+
+        `frames` must give the camera's newest frame each time, about ten a second. `on_prompt` is
+        called before the first frame, and whenever the guidance changes.
+        """
+        attempt = self.start_attempt(modality=modality, badge=badge, after_verdict=after_verdict)
+        shown = Guidance(
+            state="open",
+            prompt=attempt["prompt"],
+            advice=attempt["advice"],
+            present=attempt["present"],
+        )
+        on_prompt(shown)
+        for frame in frames:
+            answer = self.send_frame(attempt["id"], frame)
+            if answer["state"] == "done":
+                return answer
+            if answer != shown:
+                on_prompt(shown := answer)
+        return None
+
+    def own_door(self) -> OwnDoor:
+        """The door of this key. The call also tells the server that the reader is connected."""
+        return cast(OwnDoor, self.call("GET", "/v1/door"))
+
     def people(self, search: str = "") -> Iterator[Person]:
         return self.pages("/v1/people", search=search, limit=500)
 
@@ -89,6 +160,10 @@ class Lintel:
 
     def doors(self) -> list[Door]:
         return list(self.pages("/v1/doors"))
+
+    def create_pairing_code(self, door_id: str) -> PairingCode:
+        path = f"/v1/doors/{quote(door_id, safe='')}/pairing-code"
+        return cast(PairingCode, self.call("POST", path))
 
     def pages(self, path: str, **query: Any) -> Iterator[Any]:
         """Yield the items of a list endpoint. Each page is fetched when it is needed."""
@@ -136,9 +211,13 @@ def _person_path(person_id: str) -> str:
     return f"/v1/people/{quote(person_id, safe='')}"
 
 
+def _read(photo: Photo) -> bytes:
+    return photo if isinstance(photo, bytes) else Path(photo).read_bytes()
+
+
 def _multipart_form(palm: Photos, periocular: Photos, **fields: object) -> dict[str, Any]:
     files = [
-        (name, ("photo", photo if isinstance(photo, bytes) else Path(photo).read_bytes()))
+        (name, ("photo", _read(photo)))
         for name, photos in (("palm", palm), ("periocular", periocular))
         for photo in ([photos] if isinstance(photos, bytes | str | PathLike) else photos)
     ]

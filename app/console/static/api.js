@@ -14,16 +14,17 @@ export class Problem extends Error {
 }
 
 /** `body` is FormData, or anything for JSON. */
-export async function send(method, path, body, headers = {}) {
+export async function send(method, path, body, headers = {}, timeoutMs = TIMEOUT_MS) {
   const isJson = body !== undefined && !(body instanceof FormData);
   if (isJson) headers["content-type"] = "application/json";
   const request = { method, headers, body: isJson ? JSON.stringify(body) : body };
-  const response = await fetch(path, { ...request, signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(() => {
+  const response = await fetch(path, { ...request, signal: AbortSignal.timeout(timeoutMs) }).catch(() => {
     throw new Problem({ code: "unreachable", detail: "The server cannot be reached. Check the network, and try again." });
   });
-  const answer = await response.json().catch(() => null);
-  if (!response.ok) throw new Problem(answer ?? { detail: `The server answered ${response.status}.` });
-  return answer;
+  const answer = await response.json().catch(() => undefined);
+  if (response.status === 204 || (response.ok && answer !== undefined)) return answer;
+  const retryAfterS = Number(response.headers.get("retry-after"));
+  throw new Problem({ code: "unreachable", detail: `The server answered ${response.status}.`, ...answer, retryAfterS });
 }
 
 /** With the `etag` of what the page shows, the call is refused if that has changed since. */

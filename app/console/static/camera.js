@@ -7,6 +7,7 @@ const OUTLINES = {
   palm: "M35 58C30 55 26 49 20 41c-2-3 1-6 4-4l7 6-4-27c0-4 5-5 6-1l3 16 1-23c0-4 6-4 6 0l1 23 4-20c1-4 6-3 5 1l-3 21 7-13c2-3 6-1 5 2l-7 19c-1 7-3 13-6 17z",
   periocular: "M40 6c10 0 17 9 17 22S49 54 40 54 23 41 23 28 30 6 40 6zM28 26c3-3 6-3 9 0-3 3-6 3-9 0zM43 26c3-3 6-3 9 0-3 3-6 3-9 0z",
 };
+const FRAME_WIDTH = 640, FRAME_HEIGHT = 480; // a frame is reduced until one side has this length
 const FAILURES = {
   NotAllowedError: "The camera is blocked. Allow it in the browser's address bar, and try again.",
   NotFoundError: "No camera was found.",
@@ -32,12 +33,17 @@ export class Camera {
     return Boolean(this.#stream?.active);
   }
 
+  /** A browser mutes the track while it gets no pictures, and the preview then shows an old one. */
+  get delivering() {
+    return this.running && !this.#video.paused && this.#video.videoWidth > 0 && !this.#stream.getVideoTracks()[0].muted;
+  }
+
   async start() {
     if (this.running) return;
     if (!isSecureContext) throw new Error("Browsers allow a camera only on HTTPS, or on localhost.");
     const video = { facingMode: "user", width: { ideal: 1280 }, height: { ideal: 960 } };
     this.#stream = await navigator.mediaDevices.getUserMedia({ video }).catch((error) => {
-      throw new Error(FAILURES[error.name] ?? `The camera failed: ${error.message}`);
+      throw new Error(FAILURES[error.name] ?? `The camera failed: ${error.message}`, { cause: error });
     });
     if (this.signal?.aborted) return this.stop();
     this.#video.srcObject = this.#stream;
@@ -57,6 +63,15 @@ export class Camera {
   photo() {
     const canvas = this.#drawn(this.#video.videoWidth, this.#video.videoHeight).canvas;
     return new Promise((resolve) => canvas.toBlob(resolve, "image/jpeg", 0.92));
+  }
+
+  /** A small JPEG, for an attempt. `toBlob` waits until the page is idle, which may be too late. */
+  frame() {
+    const { videoWidth, videoHeight } = this.#video;
+    const scale = Math.min(1, Math.max(FRAME_WIDTH / videoWidth, FRAME_HEIGHT / videoHeight));
+    const url = this.#drawn(Math.round(scale * videoWidth), Math.round(scale * videoHeight)).canvas.toDataURL("image/jpeg", 0.9);
+    const bytes = Uint8Array.from(atob(url.split(",")[1]), (character) => character.charCodeAt(0));
+    return new Blob([bytes], { type: "image/jpeg" });
   }
 
   /** A tiny frame, for `change`. */

@@ -10,7 +10,22 @@ export const POSES = {
   palm: "Hold your open hand inside the outline, with the palm towards the camera.",
   periocular: "Put your face inside the outline, and look at the camera.",
 };
-const CODES = { no_match: "Not recognised", match: "Recognised", no_access: "No access here", ambiguous: "Could be two people" };
+export const LIVENESS_MODES = {
+  challenge: "On: people make random movements",
+  off: "Off: a picture of a member can open it",
+};
+const CODES = {
+  no_match: "Not recognised",
+  match: "Recognised",
+  no_access: "No access here",
+  ambiguous: "Could be two people",
+  liveness_failed: "Failed the liveness check",
+  liveness_required: "The reader sent a single photo",
+  "liveness.failed": "Possible picture of a member",
+  "risk.tightened": "Made stricter after failures",
+  "door.pairing_code_created": "Pairing code created",
+  "door.paired": "Reader paired",
+};
 
 export function plain(code) {
   const words = code.replace(/[._]/g, " ");

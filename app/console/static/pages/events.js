@@ -3,11 +3,26 @@ import { button, byId, card, choice, field, fill, h, heading, link, notice, slee
 import { fromInput, plain } from "../words.js";
 
 const POLL_MS = 2000;
-const TYPES = ["access.granted", "access.denied", "photo.refused", "recognition.decided", "person.created", "person.changed", "person.erased", "samples.added", "key.signed_in"];
+const TYPES = [
+  ...["access.granted", "access.denied", "liveness.failed", "risk.tightened", "photo.refused", "recognition.decided"],
+  ...["person.created", "person.changed", "person.erased", "samples.added", "door.pairing_code_created", "door.paired", "key.signed_in"],
+];
+const REASONS = ["no_match", "ambiguous", "liveness_failed", "liveness_required", "timed_out", "replayed_photo", "suspended", "not_yet_valid", "expired", "no_access", "outside_hours"];
+const TIGHTENED = { door: "The whole door", claim: "One badge or person" };
+
+const options = (codes) => ({ "": "All", ...Object.fromEntries(codes.map((code) => [code, plain(code)])) });
+
+function outcomeOf({ type, outcome, data }) {
+  if (!outcome) return null;
+  const words = (type === "risk.tightened" && TIGHTENED[outcome]) || plain(outcome);
+  const cause = data.liveness_cause === "excused" ? "Excused from the movements" : data.liveness_cause && plain(data.liveness_cause);
+  return h("div", {}, tag(words, !["allowed", "match"].includes(outcome)), cause && h("div.quiet", {}, cause));
+}
+
 const COLUMNS = {
   Time: (one) => when(one.at),
   Event: (one) => plain(one.type),
-  Outcome: (one) => one.outcome && tag(plain(one.outcome), !["allowed", "match"].includes(one.outcome)),
+  Outcome: outcomeOf,
   Person: (one) => (one.person_name ? link(`#/person/${one.person_id}`, one.person_name) : one.person_id && h("span.quiet", {}, "Erased")),
   "Where, or by": (one) => [...new Set([one.door_name, one.key_id ? one.key_name : "The server"])].filter(Boolean).join(", "),
 };
@@ -15,7 +30,7 @@ const COLUMNS = {
 export default async function events({ id, signal }) {
   const [results, message, verdict] = [h("div.stack"), notice(), notice()];
   const download = h("a.button", {}, "Export CSV");
-  const filters = h("form.columns.pair", { onchange: () => reported(load()), onsubmit: (event) => event.preventDefault() });
+  const filters = h("form.fields.filters", { onchange: () => reported(load()), onsubmit: (event) => event.preventDefault() });
   let latest, newest, live;
 
   async function load(shown = [], cursor = null, onlyIfNew = false) {
@@ -48,7 +63,8 @@ export default async function events({ id, signal }) {
   const [doors] = await Promise.all([list("doors"), load()]);
   fill(
     filters,
-    choice("Event", "type", { "": "All", ...Object.fromEntries(TYPES.map((one) => [one, plain(one)])) }),
+    choice("Event", "type", options(TYPES)),
+    choice("Reason for refusal", "outcome", options(REASONS)),
     choice("Door", "door_id", { "": "All", ...byId(doors) }),
     field("From", { name: "since", type: "datetime-local" }),
     field("Until", { name: "until", type: "datetime-local" }),

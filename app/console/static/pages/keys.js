@@ -42,6 +42,7 @@ export default async function keys() {
   const columns = {
     Holder: (one) => one.name,
     Role: (one) => plain(one.role),
+    Created: (one) => when(one.created_at),
     Expires: (one) => when(one.expires_at) ?? "Never",
     Status: standing,
     ...(isAdmin() && { Actions: (one) => !one.revoked_at && actions(one) }),

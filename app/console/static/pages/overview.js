@@ -1,7 +1,8 @@
-import { get, mayEnrol } from "../api.js";
+import { get, list, mayEnrol } from "../api.js";
 import { bars, histogram, shares } from "../charts.js";
 import { card, empty, h, heading, link } from "../dom.js";
 import { MODALITIES, plain } from "../words.js";
+import { livenessWarning } from "./doors.js";
 
 const NO_ATTEMPTS = "This fills in once somebody has been to a door.";
 const sum = (items, name) => items.reduce((total, one) => total + one[name], 0);
@@ -9,7 +10,7 @@ const clock = (at) => new Date(at).toLocaleTimeString(undefined, { timeStyle: "s
 const figure = (value, meaning) => h("div.card", {}, h("p.figure", {}, value), h("p.quiet", {}, meaning));
 
 export default async function overview() {
-  const [site, traffic] = await Promise.all([get("site"), get("site/traffic")]);
+  const [site, traffic, doors] = await Promise.all([get("site"), get("site/traffic"), list("doors")]);
   const samples = sum(site.pipelines.filter((one) => one.active), "size");
   const [accepted, refused] = ["accepted", "refused"].map((name) => sum(traffic.hours, name));
   const times = traffic.latencies_ms.toSorted((a, b) => a - b);
@@ -30,6 +31,8 @@ export default async function overview() {
   );
   return [
     heading("Overview"),
+    livenessWarning(doors),
+    doors.filter((door) => door.tightened).map((door) => h("p.notice", {}, `Recent failures have made ${door.name} stricter. Members with a clear palm still pass.`)),
     !samples && mayEnrol() && welcome,
     site.pipelines.some((one) => !one.active) && h("p.notice", {}, "The samples are moving to a new model. Doors work meanwhile."),
     h(

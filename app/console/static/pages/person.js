@@ -62,6 +62,20 @@ function consent(path, { consent: { method, recorded_at, withdrawn_at }, etag })
   return card("Consent", h("p", {}, words), mayEnrol() && h("div.row", {}, action));
 }
 
+function liveness(path, { name, badges, liveness_excused: excused, etag }) {
+  // Ending an excuse always goes through. Giving one needs an up-to-date page.
+  const setExcused = (value) => () => api("PATCH", path, { liveness_excused: value }, value && etag);
+  const action = excused
+    ? confirmed("End the excuse", `Ask ${name} for movements again?`, "Doors will check their liveness as for everybody else.", setExcused(false), "")
+    : confirmed("Excuse", `Excuse ${name} from the movements?`, "They will show their badge instead. Anybody who has their badge and a picture of them can then get in.", setExcused(true), "");
+  return card(
+    "Liveness check",
+    h("p", {}, excused ? "Excused from the movements. They show their badge first, at every door." : "Doors ask them for random movements."),
+    excused && !badges.length && h("p.notice.bad", {}, "They have no badge, so the excuse has no effect."),
+    isAdmin() && h("div.row", {}, action),
+  );
+}
+
 export default async function person({ id }) {
   const path = `people/${id}`;
   const [found, groups] = await Promise.all([get(path), list("groups")]);
@@ -85,6 +99,6 @@ export default async function person({ id }) {
   const add = mayEnrol() && !found.consent.withdrawn_at && h("div.row", {}, link(`#/enrol/${id}`, "Add samples", ".button.primary"));
   return [
     heading(found.name, standing(found), mayEnrol() && actions),
-    h("div.columns", {}, card("Details", details(found, groups)), h("div.stack", {}, card("Samples", samples, add), consent(path, found))),
+    h("div.columns", {}, card("Details", details(found, groups)), h("div.stack", {}, card("Samples", samples, add), consent(path, found), liveness(path, found))),
   ];
 }
