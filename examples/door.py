@@ -101,7 +101,7 @@ class Reader:
         expires_at, waiting = time.monotonic() + BADGE_WAIT_S, len(self.badges)
         for frame in self.frames:
             self._frame_taken_at = time.monotonic()
-            if badge in self.badges:  # many readers report one badge twice
+            if badge and badge in self.badges:  # many readers report one badge twice
                 self.badges.remove(badge)
             if self._is_present or (badge and self._prompt == "step_back"):
                 waiting = len(self.badges)  # these were read during this turn, and come after it

@@ -51,7 +51,9 @@ def browser(film):
 @pytest.fixture
 def page(browser, running):
     """The test fails if the browser logs an error that it has not taken out of `page.errors`."""
-    with browser.new_context(base_url=running.url, locale="en-GB") as context:
+    with browser.new_context(
+        base_url=running.url, locale="en-GB", reduced_motion="reduce"
+    ) as context:
         page = context.new_page()
         page.errors = []
         page.on("console", lambda line: line.type == "error" and page.errors.append(line.text))

@@ -5,7 +5,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.client import connected, eventually
-from tests.photos import encode, face, hand
+from tests.console.doorway import pair
+from tests.photos import encode, face, hand, palm
 
 NAME = "<b>O'Neil [1]/%20 Ω"
 
@@ -25,15 +26,8 @@ def click(scope, name, role="button"):
     scope.get_by_role(role, name=name, exact=True).click()
 
 
-def pair(page, key, shown="Palm"):
-    page.goto("/door")
-    page.get_by_label("The door's key").fill(key)
-    page.get_by_label(shown, exact=True).check()
-    click(page, "Pair")
-
-
 def test_from_the_first_link_to_a_door_and_an_erasure(page, running, film, accessible):
-    verdict, dialog = page.locator(".verdict"), page.get_by_role("dialog")
+    verdict, dialog = page.locator(".words"), page.get_by_role("dialog")
     film(frames(face, 0, 0))
     page.goto(running.told("Sign in"))
     click(page, "Enrol the first person", "link")
@@ -50,12 +44,17 @@ def test_from_the_first_link_to_a_door_and_an_erasure(page, running, film, acces
     click(page, "Add a door")
     dialog.get_by_label("Name").fill(NAME)
     dialog.get_by_label("Admit everybody").check()
+    dialog.get_by_label("Liveness check").select_option("off")  # the film follows no prompts
     accessible(page)
     click(dialog, "Save")
-    key = page.locator("code").inner_text()
+    click(dialog, "Done")
+    expect(page.get_by_text(f"The liveness check is off at {NAME}.")).to_be_visible()
+    click(page, "Pair a tablet")
+    code = dialog.locator("code").inner_text()
+    accessible(page)
 
     film(frames(face, 0, 100))
-    pair(page, key, "Eyes")
+    pair(page, code, "Eyes")
     expect(verdict).to_have_text(f"Welcome{NAME}")
     accessible(page)
     film(frames(face, 1, 0))
@@ -77,27 +76,12 @@ def test_from_the_first_link_to_a_door_and_an_erasure(page, running, film, acces
 @pytest.fixture(scope="module")
 def furnished(running):
     admin = connected(running)
-    door_id, door = admin.door("badge_and_biometric", cropped=False, name=NAME)
+    door_id, _ = admin.door("badge_and_biometric", cropped=False, name=NAME)
     group = admin.ok("POST", "groups", name=NAME, doors=[door_id])["id"]
     person = admin.enrol(f"{NAME} 2", ["b1"], palm=[hand(1)])
     admin.ok("PATCH", f"people/{person}", groups=[group])
     admin.identify(palm=[hand(2)])
-    return person, door.key
-
-
-def test_a_badge_door_recovers_after_a_network_loss(page, furnished, film):
-    verdict = page.locator(".verdict")
-    film(frames(hand, 1, 1))
-    pair(page, furnished[1])
-    expect(verdict).to_contain_text("Present your badge")
-    page.context.set_offline(True)
-    page.keyboard.type("b1\n")
-    expect(verdict).to_contain_text("Out of service")
-    page.context.set_offline(False)
-    expect(verdict).to_contain_text("Present your badge")
-    page.errors[:] = [error for error in page.errors if "ERR_INTERNET_DISCONNECTED" not in error]
-    page.keyboard.type("b1\n")
-    expect(verdict).to_contain_text("Welcome")
+    return person
 
 
 @pytest.mark.parametrize(("width", "scheme"), [(360, "dark"), (1280, "light")])
@@ -107,7 +91,7 @@ def test_every_page_is_accessible_and_keeps_names_as_text(
     page.set_viewport_size({"width": width, "height": 800})
     page.emulate_media(color_scheme=scheme)
     sign_in(page, running.key)
-    titles = {"people": "People", f"person/{furnished[0]}": f"{NAME} 2", "enrol": "Enrol somebody"}
+    titles = {"people": "People", f"person/{furnished}": f"{NAME} 2", "enrol": "Enrol somebody"}
     titles |= {
         title.lower(): title
         for title in ("Overview", "Doors", "Events", "Import", "Keys", "Settings")
@@ -216,3 +200,59 @@ def test_an_import_asks_what_an_unknown_date_means(page, running, accessible):
     expect(page.get_by_text("Access was ended or shortened for 1.")).to_be_visible()
     assert admin.ok("GET", f"people/{person}")["valid_until"].startswith("2020-01-01")
     assert "422" in page.errors.pop()
+
+
+def test_a_new_door_checks_liveness_and_the_overview_warns_once_it_does_not(page, running):
+    admin, dialog = connected(running), page.get_by_role("dialog")
+    sign_in(page, running.key)
+    click(page, "Doors", "link")
+    click(page, "Add a door")
+    dialog.get_by_label("Name").fill("Loading bay")
+    click(dialog, "Save")
+    click(dialog, "Done")
+
+    def settings():
+        (door,) = (d for d in admin.ok("GET", "doors")["items"] if d["name"] == "Loading bay")
+        return door["liveness"], door["risk_per_hour"]
+
+    assert settings() == ("challenge", 0.01)
+    click(page.get_by_role("row", name="Loading bay"), "Change")
+    dialog.get_by_label("Liveness check").select_option("off")
+    dialog.get_by_label("in an hour").select_option(label="1 in 1,000")
+    click(dialog, "Save")
+    expect(page.get_by_role("row", name="Loading bay")).to_contain_text("Off")
+    assert settings() == ("off", 0.001)
+    click(page, "Overview", "link")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Overview")
+    expect(page.get_by_text("The liveness check is off at")).to_contain_text("Loading bay")
+
+
+def test_a_tightened_door_shows_on_the_overview_the_list_and_the_log(page, running, furnished):
+    _, door = connected(running).door(name="Besieged", risk=0.01)
+    for stranger in range(6):
+        assert door.access(palm=[palm(60 + stranger)]) == "no_match"
+    sign_in(page, running.key)
+    expect(page.get_by_text("Recent failures have made Besieged stricter.")).to_be_visible()
+    click(page, "Doors", "link")
+    expect(page.get_by_role("row", name="Besieged")).to_contain_text("Tightened")
+    click(page, "Events", "link")
+    page.get_by_role("combobox", name="Event").select_option(label="Made stricter after failures")
+    expect(page.get_by_role("row", name="Besieged")).to_have_count(1)
+    expect(page.get_by_role("row", name="Besieged")).to_contain_text("The whole door")
+
+
+def test_only_an_admin_is_offered_to_excuse_somebody(page, running):
+    admin = connected(running)
+    person = admin.add("excused").json()["id"]
+    sign_in(page, running.key)
+    page.goto(f"/#/person/{person}")
+    click(page, "Excuse")
+    click(page.get_by_role("dialog"), "Excuse")
+    expect(page.get_by_text("They have no badge, so the excuse has no effect.")).to_be_visible()
+    assert admin.ok("GET", f"people/{person}")["liveness_excused"]
+    click(page, "Sign out")
+    expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+    sign_in(page, admin.role("enroller").key)
+    page.goto(f"/#/person/{person}")
+    expect(page.get_by_text("Excused from the movements.")).to_be_visible()
+    expect(page.get_by_role("button", name="excuse")).to_have_count(0)
