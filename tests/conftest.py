@@ -1,5 +1,6 @@
 import os
 from contextlib import contextmanager
+from datetime import timedelta
 from uuid import uuid4
 
 import pytest
@@ -15,6 +16,7 @@ from app.services.auth.service import create_first_admin_key
 from app.services.gallery.reembedding import prepare_to_serve
 from app.services.site import open_site
 from app.settings import Settings
+from app.store import attempts
 from app.store.database import connect
 from app.store.embedded import embedded_postgres
 from tests.client import KEY, Client
@@ -92,3 +94,24 @@ def client(shared_server):
     ):
         shared_server.sql(f"DELETE FROM {table}")
     return shared_server
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Attempts see ten frames a second, however slow this machine is. `wait` adds seconds."""
+
+    class Clock:
+        now = None
+
+        def wait(self, seconds):
+            self.now += timedelta(seconds=seconds)
+
+    def read_on_time(connection, attempt_id, door_id):
+        if stored := read(connection, attempt_id, door_id):
+            clock.now = clock.now if stored.frames else stored.now
+            clock.wait(0.1)
+        return stored and stored._replace(now=clock.now)
+
+    clock, read = Clock(), attempts.read
+    monkeypatch.setattr(attempts, "read", read_on_time)
+    return clock

@@ -18,7 +18,7 @@ MAX_JSON_BYTES = 64 * 2**10
 MAX_PARTS = 64  # at most this many files, and this many other fields
 # When all bodies in memory exceed MAX_HELD_BYTES, only bodies up to SMALL_BYTES are accepted.
 MAX_HELD_BYTES, SMALL_BYTES = 256 * 2**20, 2**20
-PHOTO_FIELDS = {modality.encode() for modality in Modality}
+PHOTO_FIELDS = {b"frame", *(modality.encode() for modality in Modality)}
 
 
 class TooLarge(LintelError):

@@ -11,6 +11,7 @@ from anyio.to_thread import current_default_thread_limiter
 from fastapi import FastAPI
 
 from app.api import (
+    attempts,
     doors,
     events,
     groups,
@@ -63,6 +64,6 @@ def create_api(site: Site) -> FastAPI:
     api.state.held_bytes = 0
     api.add_middleware(observation.Observed, metrics=api.state.metrics)
     problems.add_handlers(api)
-    for module in (*MODULES, site_routes, observation):
+    for module in (attempts, *MODULES, site_routes, observation):
         api.include_router(module.router)
     return api

@@ -6,6 +6,7 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
+from app.biometrics import geometry
 from app.biometrics.image import Pixels
 from app.biometrics.parameters import EXPOSURE, QualityLimits
 from app.biometrics.refusals import UnusablePhoto
@@ -37,13 +38,15 @@ def measure(grey: Pixels) -> Quality:
     )
 
 
-def check_brightness(quality: Quality) -> None:
-    if quality.brightness < EXPOSURE.min_brightness:
-        raise UnusablePhoto("too_dark")
+def is_dark_scene(image: Pixels) -> bool:
+    """Whether darkness may be why nobody was found in a photo."""
+    stride = max(1, min(image.shape[:2]) // 64)
+    return measure(geometry.grey(image[::stride, ::stride])).brightness < EXPOSURE.min_brightness
 
 
 def check_limits(quality: Quality, limits: QualityLimits) -> None:
-    check_brightness(quality)
+    if quality.brightness < EXPOSURE.min_brightness:
+        raise UnusablePhoto("too_dark")
     if quality.clipped > EXPOSURE.max_white_share:
         raise UnusablePhoto("too_bright")
     if quality.contrast < limits.min_contrast:

@@ -25,7 +25,9 @@ ADVICE = {
     "too_dark": "The photo is too dark. Add light.",
     "too_bright": "The photo is overexposed. Reduce the light or the exposure.",
     "too_noisy": "The photo is mostly noise. Add light, and check the camera.",
+    "move_slowly": "That was too quick to see. Do it again, more slowly.",
 }
+NOBODY = ("no_hand", "no_face", "no_eyes")
 
 
 class UnusablePhoto(LintelError):

@@ -37,10 +37,6 @@ class LocatedPhoto:
     thumbnail: Thumbnail  # for the replay check
     size: tuple[int, int]  # of the photo: width and height
 
-    @classmethod
-    def of(cls, image: Pixels, modality: Modality, region: Region) -> Self:
-        return cls(modality, region, Thumbnail.of(image), (image.shape[1], image.shape[0]))
-
     def without_pixels(self) -> Self:
         """A smaller copy, to send back from a worker process."""
         return replace(self, region=replace(self.region, pixels=self.region.pixels[:0]))
@@ -49,19 +45,20 @@ class LocatedPhoto:
 type OrRefusal[Result] = Result | UnusablePhoto
 
 
-def decode_photo(photo: Photo) -> Pixels:
+def decode_photo(data: bytes, *, mirrored: bool) -> Pixels:
     """The photo as an unmirrored camera would have taken it."""
     with stage("decode"):
-        image = decode(photo.data)
-        return np.ascontiguousarray(image[:, ::-1]) if photo.mirrored else image
+        image = decode(data)
+        return np.ascontiguousarray(image[:, ::-1]) if mirrored else image
 
 
 def locate_photo(locator: Locator, photo: Photo) -> OrRefusal[LocatedPhoto]:
     try:
-        image = decode_photo(photo)
+        image = decode_photo(photo.data, mirrored=photo.mirrored)
         with stage("region"):
             region = locator(image, photo.modality, cropped=photo.cropped)
-            return LocatedPhoto.of(image, photo.modality, region)
+            size = image.shape[1], image.shape[0]
+            return LocatedPhoto(photo.modality, region, Thumbnail.of(image), size)
     except UnusablePhoto as refusal:
         return refusal
 

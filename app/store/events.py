@@ -5,12 +5,19 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, delete, func, select, update
+from sqlalchemy import ColumnElement, Engine, delete, func, select, update
 from sqlalchemy.orm import Session
 
+from app.store.direct import query_once
 from app.store.tables import DoorRow, EventRow, KeyRow, PersonRow, TallyRow, WebhookRow
 
 AFTER_ALL_EVENTS = 2**62
+
+_SINCE_LIVENESS_PASSED = """
+    WITH recent AS (SELECT seq, type, data FROM events WHERE person_id = %s AND at > %s)
+    SELECT count(*) FROM recent WHERE type = %s AND seq > (
+        SELECT coalesce(max(seq), 0) FROM recent
+        WHERE type = 'access.granted' AND data::json ->> 'liveness' = 'passed')"""
 
 
 def page(
@@ -61,6 +68,13 @@ def latest_data(session: Session, types: Iterable[str], count: int) -> list[str]
         found = session.execute(query.order_by(EventRow.seq.desc()).limit(count))
         latest += [(seq, data) for seq, data in found]
     return [data for _, data in sorted(latest)[-count:]]
+
+
+def count_since_liveness_passed(
+    engine: Engine, person_id: UUID, event_type: str, since: datetime
+) -> int:
+    """The person's events of this type, since then and since they last got in with movements."""
+    return int(query_once(engine, _SINCE_LIVENESS_PASSED, person_id, since, str(event_type))[0][0])
 
 
 def delete_through(session: Session, seq: int) -> None:

@@ -52,6 +52,7 @@ CREATE UNLOGGED TABLE attempts (
     progress bytea NOT NULL,
     expires_at timestamptz NOT NULL
 );
+ALTER TABLE attempts ALTER progress SET STORAGE EXTERNAL;  -- it does not compress
 CREATE TABLE pairing_codes (
     door_id uuid PRIMARY KEY REFERENCES doors ON DELETE CASCADE,
     digest text NOT NULL UNIQUE,

@@ -37,27 +37,27 @@ class Hand:
 
 class HandFinder:
     def __init__(self, models: Path) -> None:
-        self._quick_detector, self._detector = (
+        self.quick_detector, self.detector = (
             Detector(Network(models, "palm_detection_lite", scale=scale), [(8, 2), (16, 6)])
             for scale in (HAND_DETECTION.quick_scale, 1.0)
         )
-        self._landmarks = Network(models, "hand_landmark_lite")
+        self.landmarks = Network(models, "hand_landmark_lite")
 
     def __call__(self, image: Pixels) -> Hand:
         """Return the most prominent hand, or raise `UnusablePhoto`."""
-        image = _tint_if_grey(image)
-        palms = self._quick_detector(image, 1.0, HAND_DETECTION.quick_min_logit)
+        image = tint_if_grey(image)
+        palms = self.quick_detector(image, 1.0, HAND_DETECTION.quick_min_logit)
         if len(palms) == 1 and palms[0].side > HAND_DETECTION.quick_min_size * max(image.shape):
-            hand = self._fit_landmarks(image, palms[0])
+            hand = self.fit_landmarks(image, palms[0])
             if hand and hand.palm_shown > HAND_DETECTION.confident_palm_side:
                 return hand
         uncertain: list[Hand] = []
         for zoom in (1.0, HAND_DETECTION.close_up_zoom):
-            palms = self._detector(image, zoom, HAND_DETECTION.min_logit)
+            palms = self.detector(image, zoom, HAND_DETECTION.min_logit)
             hands: list[Hand] = []
             while palms and not hands:
                 prominent = without_bystanders(palms)
-                hands = [hand for palm in prominent if (hand := self._fit_landmarks(image, palm))]
+                hands = [hand for palm in prominent if (hand := self.fit_landmarks(image, palm))]
                 palms = palms[len(prominent) :]
             if any(_are_different_hands(hands[0], other) for other in hands[1:]):
                 raise UnusablePhoto("several_hands")
@@ -68,9 +68,9 @@ class HandFinder:
             return uncertain[0]
         raise UnusablePhoto("no_hand")
 
-    def _fit_landmarks(self, image: Pixels, palm: Detection) -> Hand | None:
+    def fit_landmarks(self, image: Pixels, palm: Detection) -> Hand | None:
         """Run the landmark network on a detected palm. None if it finds no hand there."""
-        side = self._landmarks.side
+        side = self.landmarks.side
         angle = direction(palm.keypoints[0], palm.keypoints[2]) + math.pi / 2
         up = np.array([math.sin(angle), -math.cos(angle)], np.float32)
         centre = palm.centre + HAND_DETECTION.palm_box_shift * palm.side * up
@@ -78,7 +78,7 @@ class HandFinder:
         window = Window(centre, angle, extent / side, (side, side))
         # If the first pass is badly framed or uncertain, its landmarks frame a second pass.
         for _ in range(2):
-            points, presence, right, _ = self._landmarks(image, window)
+            points, presence, right, _ = self.landmarks(image, window)
             points = points.reshape(-1, 3)[:, :2]
             landmarks, (centre, extent) = window.to_image(points), window.around(points)
             angle = direction(landmarks[WRIST], landmarks[MIDDLE_KNUCKLE]) + math.pi / 2
@@ -92,7 +92,7 @@ class HandFinder:
         return hand
 
 
-def _tint_if_grey(image: Pixels) -> Pixels:
+def tint_if_grey(image: Pixels) -> Pixels:
     """Give a grey photo the colour of skin, which the networks expect."""
     if np.ptp(image[::32, ::32], axis=2).max() <= HAND_DETECTION.grey_photo_levels:
         tinted = image * np.array(HAND_DETECTION.skin_tint, np.float32)

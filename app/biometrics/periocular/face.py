@@ -46,13 +46,13 @@ class FaceFinder:
         self._orientation = orientation
         near = Detector(Network(models, "face_detection_short_range", -1), [(8, 2), (16, 6)])
         far = Detector(Network(models, "face_detection_full_range_sparse", -1), [(4, 1)])
-        self._searches = [  # cheapest first
+        self.searches = [  # cheapest first
             Search(near, 1.0, 0.0),
             Search(near, FACE_DETECTION.close_up_zoom, 0.0),
             Search(far, 1.0, 0.0),
             Search(near, FACE_DETECTION.close_up_zoom, FACE_DETECTION.last_resort_logit),
         ]
-        self._mesh = Network(models, "face_landmark")
+        self.mesh = Network(models, "face_landmark")
 
     def __call__(self, image: Pixels) -> Iterator[list[Face]]:
         """Yield the prominent faces that each search finds, whichever way up the photo is.
@@ -73,7 +73,7 @@ class FaceFinder:
         def upright_score(angle: float) -> float:
             """How strongly the networks suggest that the face is upright at this angle."""
             best = -math.inf
-            for search in self._searches:
+            for search in self.searches:
                 if found := detect(search, angle):
                     face = face_at(search, angle, 0)
                     mesh_logit = face.mesh_logit or 0
@@ -84,29 +84,29 @@ class FaceFinder:
                     break
             return best + (0 if angle else FACE_DETECTION.upright_bonus)
 
-        first = detect(self._searches[0], 0.0)
+        first = detect(self.searches[0], 0.0)
         is_confident = first and first[0].logit > FACE_DETECTION.upright_logit
         is_upright = is_confident or upright_score(0.0) > FACE_DETECTION.upright_evidence
         angle = 0.0 if is_upright else max(QUARTER_TURNS, key=upright_score)
-        for search in self._searches:
+        for search in self.searches:
             found = detect(search, angle)
             if len(found) == 1 and search.zoom == 1 and (frontal := _frontal_face(found[0])):
                 yield [frontal]
             yield [face_at(search, angle, rank) for rank in range(len(found))]
 
+    def mesh_window(self, centre: Floats, angle: float, side: float) -> Window:
+        """How the mesh network expects a face with this box to be framed."""
+        step = FACE_DETECTION.mesh_box_scale * side / self.mesh.side
+        return Window(centre, angle, step, (self.mesh.side,) * 2)
+
     def _fit_mesh(self, image: Pixels, face: Detection) -> Face:
         """Run the face mesh network on a detection, to get the eye corners and the yaw."""
-
-        def framing(centre: Floats, angle: float, side: float) -> Window:
-            step = FACE_DETECTION.mesh_box_scale * side / self._mesh.side
-            return Window(centre, angle, step, (self._mesh.side,) * 2)
-
-        next_window = framing(face.centre, direction(*face.keypoints[:2]), face.side)
+        next_window = self.mesh_window(face.centre, direction(*face.keypoints[:2]), face.side)
         for _ in range(2):  # if the first pass is badly framed, its mesh frames a second pass
-            mesh, logit = self._mesh(image, window := next_window)
+            mesh, logit = self.mesh(image, window := next_window)
             mesh = mesh.reshape(-1, 3)
             corners, (centre, side) = window.to_image(mesh[CORNERS, :2]), window.around(mesh)
-            next_window = framing(centre, direction(corners[0], corners[3]), side)
+            next_window = self.mesh_window(centre, direction(corners[0], corners[3]), side)
             if logit.item() > 0 and window.is_like(next_window):
                 break
         eye_to_eye = (LEFT_TO_RIGHT @ mesh[CORNERS]).tolist()

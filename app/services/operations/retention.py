@@ -6,7 +6,7 @@ from app.services.access.budget import REFILL_TIME
 from app.services.audit.integrity import PRUNED_AT_ONCE, prune_log
 from app.services.people.privacy import erase_person
 from app.services.site import Site
-from app.store import budgets, events, keys, people, photo_hashes
+from app.store import attempts, budgets, events, keys, people, photo_hashes
 from app.store import site as site_store
 
 VISITORS_AT_ONCE = 10  # doors wait while they are erased
@@ -33,6 +33,7 @@ def apply_retention(site: Site) -> None:
         (photo_hashes.delete_unmatched, now - UNMATCHED_PHOTO_RETENTION),
         (events.delete_tallies, event_cutoff),
         (keys.delete_sessions, now),
+        (attempts.delete_expired, now),
         (budgets.delete_of_claims, now - REFILL_TIME),
     ):
         with site.unlogged_transaction() as session:

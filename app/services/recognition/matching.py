@@ -35,9 +35,12 @@ class Matching:
         return stages.search(probes, self.request, self.claimed_id, self.risk_level)
 
     def decide(
-        self, photos: Sequence[LocatedPhoto], evidence: list[Evidence[UUID]]
+        self,
+        photos: Sequence[LocatedPhoto],
+        evidence: list[Evidence[UUID]],
+        groups: Sequence[int] | None = None,
     ) -> BiometricResult:
-        decision, matched_id = stages.decide(evidence, self.risk_level, self.door)
+        decision, matched_id = stages.decide(evidence, self.risk_level, self.door, groups)
         is_copy = False
         if self.door and matched_id:
             vault = self.models.vault_of(self.states[photos[0].modality])

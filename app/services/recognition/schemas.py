@@ -2,15 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from enum import StrEnum
 from uuid import UUID
 
+from app.biometrics.liveness.prompts import Prompt
 from app.biometrics.matching.decision import Decision
 from app.biometrics.matching.matchers import Matcher
 from app.biometrics.matching.ranking import Candidate
+from app.biometrics.region import Modality
 from app.runtime.photos import LocatedPhoto, Photo
 from app.services.access.schemas import AccessReason
 from app.store.people import PersonStatus
+
+EXCUSED = "excused"
 
 
 class Liveness(StrEnum):
@@ -22,7 +27,7 @@ class Liveness(StrEnum):
 @dataclass(frozen=True)
 class LivenessResult:
     liveness: Liveness = Liveness.NOT_CHECKED
-    cause: str | None = None  # for the log: why it failed, or `excused`
+    cause: str | None = None  # for the log: why it failed, or EXCUSED
 
 
 @dataclass(frozen=True)
@@ -79,3 +84,28 @@ class RecognitionResult:
     @property
     def at_door(self) -> bool:
         return self.access_reason is not None
+
+
+@dataclass(frozen=True)
+class AttemptRequest:
+    modality: Modality | None
+    badge: str | None
+    after_verdict: bool
+
+
+@dataclass(frozen=True)
+class OpenAttempt:
+    id: UUID
+    prompt: Prompt
+    advice: str | None
+    present: bool
+    expires_at: datetime
+
+
+@dataclass
+class EndedAttempt:
+    frames: int  # taken before the last one
+    request: RecognitionRequest
+    liveness: LivenessResult
+    result: BiometricResult | None  # None if it timed out
+    abandoned_id: UUID | None  # whose face was asked to move before a palm was shown

@@ -7,6 +7,7 @@ nothing. The last two are one short transaction.
 import time
 from dataclasses import replace
 
+from app.biometrics.liveness.prompts import Failure
 from app.biometrics.matching.decision import Decision
 from app.biometrics.matching.matchers import Matcher
 from app.biometrics.refusals import UnusablePhoto
@@ -21,7 +22,9 @@ from app.services.recognition import stages
 from app.services.recognition.errors import BothModalitiesNeeded, WrongMode
 from app.services.recognition.matching import match_photos
 from app.services.recognition.schemas import (
+    EXCUSED,
     BiometricResult,
+    Liveness,
     LivenessResult,
     RecognitionRequest,
     RecognitionResult,
@@ -78,6 +81,8 @@ def conclude(
         ids.add(result.matched_id)
     statuses = people.statuses(transaction.connection, ids)
     matched = statuses.get(result.matched_id) if result.matched_id else None
+    if liveness.cause == EXCUSED and matched and not matched.liveness_excused:
+        liveness = LivenessResult(Liveness.FAILED, Failure.NO_MOVEMENT.value)  # no longer excused
     authorisation = stages.authorise(
         transaction, site.settings, result, matched, request.claim, liveness.liveness
     )

@@ -1,6 +1,8 @@
 """The stages of recognition that follow `Models.extract`: search, decide, authorise and record."""
 
+import math
 from collections.abc import Sequence
+from itertools import compress
 from uuid import UUID
 
 from app.biometrics.matching import decision as deciding
@@ -44,16 +46,30 @@ def search(
 
 
 def decide(
-    evidence: list[Evidence[UUID]], risk_level: float, door: DoorState | None
+    evidence: list[Evidence[UUID]],
+    risk_level: float,
+    door: DoorState | None,
+    groups: Sequence[int] | None = None,
 ) -> tuple[Decision, UUID | None]:
-    """Whom the photos match at this risk level."""
-    if not (door and door.mode == DoorMode.BOTH_MODALITIES):
-        return deciding.decide(evidence, risk_level)
-    decision, matched_id = deciding.decide(
-        evidence, risk_level, DECISION.max_photo_rate_both_modalities
-    )
-    if matched_id and not all(matched_id in photo.people for photo in evidence):
+    """Whom the photos match at this risk level.
+
+    `groups` numbers the frames of an attempt. One frame of each group must support the match, so
+    a blink costs nothing. Every frame counts towards the risk.
+    """
+    needs_both = door is not None and door.mode == DoorMode.BOTH_MODALITIES
+    max_rate = DECISION.max_photo_rate_both_modalities if needs_both else DECISION.max_photo_rate
+    decision, matched_id = deciding.decide(evidence, risk_level, math.inf if groups else max_rate)
+    if not matched_id:
+        return decision, None
+    scores = [photo.people.get(matched_id) for photo in evidence]
+    if needs_both and not all(scores):
         return Decision.NO_MATCH, None  # the person has enrolled only one of the two modalities
+    if groups:
+        supports = [
+            score and score.false_match_rate * score.samples <= max_rate for score in scores
+        ]
+        if set(compress(groups, supports)) != set(groups):
+            return Decision.NO_MATCH, None
     return decision, matched_id
 
 

@@ -1,0 +1,133 @@
+"""Following a hand while it closes and opens, and reading how many fingers are raised."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.biometrics.geometry import Window, direction
+from app.biometrics.image import Floats, Pixels
+from app.biometrics.liveness.likeness import cut_view, likeness
+from app.biometrics.liveness.parameters import CHALLENGE, HAND
+from app.biometrics.liveness.prompts import Prompt
+from app.biometrics.liveness.tracker import Observation
+from app.biometrics.palm.hand import FINGERTIPS, WRIST, HandFinder, tint_if_grey
+from app.biometrics.palm.parameters import HAND_DETECTION
+from app.biometrics.refusals import UnusablePhoto
+
+KNUCKLES, MIDDLE_JOINTS = [5, 9, 13, 17], [6, 10, 14, 18]
+SIGNS = {0: Prompt.FIST, 1: Prompt.ONE_FINGER, 2: Prompt.TWO_FINGERS, 4: Prompt.SHOW_PALM}
+
+
+@dataclass(frozen=True)
+class HandObservation(Observation):
+    """Its `pose` is how far the ring and little fingers reach. Every movement folds those two."""
+
+    sign: Prompt | None
+    wrist: Pixels  # a view of the skin that no finger covers
+    colour: Floats  # the logarithm of that skin's red, green and blue
+
+
+class HandTracker:
+    max_shift, hold_frames = HAND.max_shift, HAND.hold_frames
+
+    def __init__(self, finder: HandFinder) -> None:
+        self._finder = finder
+
+    def find(self, image: Pixels) -> HandObservation:
+        if not (found := self._observe(image, self._window_of(self._finder(image).landmarks))):
+            raise UnusablePhoto("no_hand")
+        return found
+
+    def follow(self, image: Pixels, previous: HandObservation) -> HandObservation | None:
+        return self._observe(image, previous.window)
+
+    def glimpses_hand(self, image: Pixels) -> bool:
+        """A quick test for a large hand, before a full search."""
+        return bool(self._finder.quick_detector(image))
+
+    def sees_another(self, image: Pixels, subject: HandObservation) -> bool:
+        is_large = subject.size > HAND_DETECTION.quick_min_size * max(image.shape)
+        detector = self._finder.quick_detector if is_large else self._finder.detector
+        image = tint_if_grey(image)
+        for palm in detector(image, 1.0, HAND_DETECTION.min_logit):
+            if math.dist(palm.centre, subject.centre) < subject.size / 2:
+                continue
+            if hand := self._finder.fit_landmarks(image, palm):
+                centre, length = _palm_of(hand.landmarks)
+                is_elsewhere = math.dist(centre, subject.centre) > subject.size * 0.75
+                if is_elsewhere and length > CHALLENGE.rival_size * subject.size:
+                    return True
+        return False
+
+    def is_same(self, previous: HandObservation, current: HandObservation) -> bool:
+        change = current.colour - previous.colour
+        if np.ptp(change) > HAND.max_colour_change:
+            return False
+        if abs(change.mean()) > HAND.max_brightness_change:
+            return False
+        if likeness(previous.wrist, current.wrist) < HAND.min_wrist_likeness:
+            return False
+        is_wide_open = current.sign is previous.sign is Prompt.SHOW_PALM
+        return not is_wide_open or likeness(previous.view, current.view) >= HAND.min_open_likeness
+
+    def pose_of(self, first: HandObservation, current: HandObservation) -> Prompt | None:
+        if current.sign in (None, Prompt.SHOW_PALM):
+            return current.sign
+        is_covered = likeness(first.view, current.view) <= HAND.max_closed_likeness
+        return current.sign if is_covered else None
+
+    def moved_gradually(self, prompt: Prompt, poses: Sequence[Floats]) -> bool:
+        """A finger can fold between two frames, so only a whole round is judged."""
+        return True
+
+    def was_seen_moving(self, poses: Sequence[Floats], held: Sequence[Floats]) -> bool:
+        """Whether some frame shows the hand half closed."""
+        closed, opened = np.max(held), min(poses[0].item(), poses[-1].item())
+        low, high = (closed + share * (opened - closed) for share in HAND.half_closed)
+        return any(low < pose.item() < high for pose in poses)
+
+    def _observe(self, image: Pixels, window: Window) -> HandObservation | None:
+        tinted = tint_if_grey(image)
+        for _ in range(3):  # the landmarks are exact only if they are framed as usual
+            points, presence, _, _ = self._finder.landmarks(tinted, window)
+            landmarks = window.to_image(points.reshape(-1, 3)[:, :2])
+            used, window = window, self._window_of(landmarks)
+            if used.is_like(window):
+                break
+        if presence.item() < HAND.min_presence:
+            return None
+        (centre, length), wrist, angle = _palm_of(landmarks), landmarks[WRIST], window.angle
+        reach = np.linalg.norm(landmarks - wrist, axis=1)
+        pose = (reach[FINGERTIPS] / reach[KNUCKLES])[2:].mean(keepdims=True)
+        heel = (wrist + centre) / 2
+        skin = Window(heel, angle, length / 32, (8, 8)).cut(image).mean((0, 1), np.float32)
+        return HandObservation(
+            window,
+            centre,
+            length,
+            pose,
+            cut_view(image, centre, angle, HAND.palm_view * length),
+            _sign_of(reach[FINGERTIPS] / reach[MIDDLE_JOINTS]),
+            cut_view(image, (3 * wrist + centre) / 4, angle, HAND.wrist_view * length),
+            np.log(skin + np.float32(8)),  # the offset keeps noise in a dark frame small
+        )
+
+    def _window_of(self, landmarks: Floats) -> Window:
+        knuckles, side = landmarks[KNUCKLES].mean(0), self._finder.landmarks.side
+        angle = direction(landmarks[WRIST], knuckles) + math.pi / 2
+        return Window(knuckles, angle, HAND.window * _palm_of(landmarks)[1] / side, (side, side))
+
+
+def _palm_of(landmarks: Floats) -> tuple[Floats, float]:
+    """The palm's centre and its length."""
+    wrist, (index, middle, _, little) = landmarks[WRIST], landmarks[KNUCKLES]
+    length = max(math.dist(wrist, middle), HAND.length_per_width * math.dist(index, little), 1)
+    return (wrist + landmarks[KNUCKLES].mean(0)) / 2, length
+
+
+def _sign_of(extensions: Floats) -> Prompt | None:
+    """None while a finger is half folded. The thumb is not counted."""
+    raised, folded = extensions > HAND.raised, extensions < HAND.folded
+    return SIGNS.get(int(raised.sum())) if (raised | folded).all() else None

@@ -1,0 +1,137 @@
+"""Following a head while it turns, masked or not, and reading which way it has turned."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from app.biometrics.geometry import Window, direction
+from app.biometrics.image import Floats, Pixels
+from app.biometrics.liveness.likeness import cut_view, likeness
+from app.biometrics.liveness.parameters import CHALLENGE, HEAD
+from app.biometrics.liveness.prompts import Prompt
+from app.biometrics.liveness.tracker import Observation, false_match_rate
+from app.biometrics.mediapipe.detector import Detection
+from app.biometrics.periocular.band import cut_band
+from app.biometrics.periocular.corners import CornerFinder, view_of
+from app.biometrics.periocular.eyes import Eyes
+from app.biometrics.periocular.face import CORNERS, LEFT_TO_RIGHT, FaceFinder
+from app.biometrics.periocular.parameters import FACE_DETECTION
+from app.biometrics.pipeline import Pipeline
+from app.biometrics.refusals import UnusablePhoto
+from app.biometrics.template import Template
+
+FOREHEAD, CHIN = [10, 151], [152, 175, 199]  # points of the face mesh
+YAW, PITCH = 0, 1
+
+
+@dataclass(frozen=True)
+class HeadObservation(Observation):
+    """Its `pose` is the yaw and the pitch in degrees, positive to the person's left and up."""
+
+    template: Template  # of the eyes
+
+
+class HeadTracker:
+    max_shift, hold_frames = HEAD.max_shift, HEAD.hold_frames
+
+    def __init__(self, finder: FaceFinder, corners: CornerFinder | None, eyes: Pipeline) -> None:
+        self._finder, self._corners, self._pipeline = finder, corners, eyes
+
+    def find(self, image: Pixels) -> HeadObservation:
+        """It looks only for an upright face, because most frames of a door show nobody."""
+        for search in self._finder.searches:
+            for face in search.detector(image, search.zoom, search.min_logit)[:1]:
+                if found := self._observe(image, self._window_of(face)):
+                    return found
+        raise UnusablePhoto("no_face")
+
+    def follow(self, image: Pixels, previous: HeadObservation) -> HeadObservation | None:
+        """The mesh finds a masked face only if it is well framed, so the detector frames it."""
+        faces = list(self._detect(image, previous))
+        nearest = min(faces, key=lambda face: math.dist(face.centre, previous.centre), default=None)
+        return self._observe(image, self._window_of(nearest) if nearest else previous.window)
+
+    def sees_another(self, image: Pixels, subject: HeadObservation) -> bool:
+        for face in self._detect(image, subject):
+            is_elsewhere = math.dist(face.centre, subject.window.centre) > 1.5 * subject.size
+            other = self._observe(image, self._window_of(face)) if is_elsewhere else None
+            if other and math.dist(other.centre, subject.centre) > subject.size:
+                return other.size > CHALLENGE.rival_size * subject.size
+        return False
+
+    def is_same(self, previous: HeadObservation, current: HeadObservation) -> bool:
+        turn = math.dist(previous.pose, current.pose)
+        min_likeness = HEAD.min_likeness - HEAD.likeness_per_degree * turn
+        rate = false_match_rate(self._pipeline, current.template, previous.template)
+        return rate <= HEAD.max_step_rate and likeness(previous.view, current.view) >= min_likeness
+
+    def pose_of(self, first: HeadObservation, current: HeadObservation) -> Prompt | None:
+        yaw, pitch = (current.pose - first.pose).tolist()
+        if abs(yaw) >= max(HEAD.min_yaw, abs(pitch)):
+            turn, limit = (
+                Prompt.TURN_LEFT if yaw > 0 else Prompt.TURN_RIGHT,
+                HEAD.max_turned_likeness,
+            )
+        elif abs(pitch) >= max(HEAD.min_pitch, HEAD.pitch_over_yaw * abs(yaw)):
+            turn, limit = (
+                Prompt.LOOK_UP if pitch > 0 else Prompt.LOOK_DOWN,
+                HEAD.max_tilted_likeness,
+            )
+        else:
+            return Prompt.LOOK_AHEAD if math.hypot(yaw, pitch) < HEAD.ahead else None
+        return turn if likeness(first.view, current.view) <= limit else None
+
+    def moved_gradually(self, prompt: Prompt, poses: Sequence[Floats]) -> bool:
+        """The steps are counted from when the head last faced the other way, or straight ahead."""
+        axis = YAW if prompt in (Prompt.TURN_LEFT, Prompt.TURN_RIGHT) else PITCH
+        sign = 1 if prompt in (Prompt.TURN_LEFT, Prompt.LOOK_UP) else -1
+        angles = [sign * float(pose[axis] - poses[0][axis]) for pose in poses]
+        max_step = min(HEAD.max_step, HEAD.max_step_share * angles[-1])
+        for later, earlier in pairwise(reversed(angles)):
+            if later - max(earlier, 0) > max_step or later - earlier > HEAD.max_step:
+                return False
+            if earlier <= (1 - HEAD.max_step_share) * angles[-1]:
+                break
+        return True
+
+    def was_seen_moving(self, poses: Sequence[Floats], held: Sequence[Floats]) -> bool:
+        """Each turn has been judged already."""
+        return True
+
+    def _detect(self, image: Pixels, subject: HeadObservation) -> Iterator[Detection]:
+        near, _, far, _ = self._finder.searches
+        face_side = subject.window.step * subject.window.size[0] / FACE_DETECTION.mesh_box_scale
+        search = far if face_side < HEAD.small_face * max(image.shape) else near
+        yield from search.detector(image)
+
+    def _window_of(self, face: Detection) -> Window:
+        return self._finder.mesh_window(face.centre, direction(*face.keypoints[:2]), face.side)
+
+    def _observe(self, image: Pixels, window: Window) -> HeadObservation | None:
+        for _ in range(2):  # the first pass frames the second, so that all poses are read alike
+            points, logit = self._finder.mesh(image, window)
+            mesh = points.reshape(-1, 3)
+            corners, (centre, side) = window.to_image(mesh[CORNERS, :2]), window.around(mesh)
+            across = LEFT_TO_RIGHT @ mesh[CORNERS]
+            eyes = Eyes(corners, max(math.hypot(*across) * window.step, 1))
+            window = self._finder.mesh_window(centre, eyes.angle, side)
+        detection = self._corners(image, view_of(eyes)) if self._corners else None
+        if detection and len(detection.eyes.shown) == 2 and logit.item() > HEAD.min_mesh_logit:
+            eyes = detection.eyes
+        elif logit.item() <= 0:
+            return None
+        template = self._pipeline.extract([cut_band(image, eyes)])[0]
+        view = cut_view(image, eyes.above(0.1 * eyes.spacing), eyes.angle, HEAD.view * eyes.spacing)
+        pose = _yaw_and_pitch(across, mesh[CHIN].mean(0) - mesh[FOREHEAD].mean(0))
+        return HeadObservation(window, eyes.above(0), eyes.spacing, pose, view, template)
+
+
+def _yaw_and_pitch(across: Floats, down: Floats) -> Floats:
+    """From the head's axes in the mesh's space, where z points away from the camera."""
+    across = across / np.linalg.norm(across)
+    down = down - across * (down @ across)
+    depths = np.array([across[2], -down[2] / np.linalg.norm(down)], np.float32)
+    return np.asarray(np.degrees(np.arcsin(depths.clip(-1, 1))))

@@ -1,0 +1,101 @@
+"""The parameters of the liveness check. They change no template and no score, so no version."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class CaptureParameters:
+    steady_frames: int = 3  # usable frames in a row, before anything is asked or decided
+    # Over those frames. Somebody who is still walking up is not asked yet.
+    max_growth: float = 0.08  # the logarithm of the change in size
+    max_shift: float = 0.6  # in sizes
+    max_unusable_frames: int = 3  # in a row; then the usable ones are forgotten
+    kept_frames: int = 2  # before the movements, and again after them
+    max_region_offset: float = 0.6  # in sizes, between the cut region and the followed subject
+    second_modality_s: float = 10.0
+
+
+@dataclass(frozen=True)
+class ChallengeParameters:
+    min_odds: int = 12  # against a recording that ignores the prompts
+    prompt_s: float = 5.0
+    max_gap_s: float = 1.0
+    max_absent_frames: int = 2  # in a row, in which the subject is not found
+    max_unlike_frames: int = 5  # in a row, in which it looks different, as in a blink or a blur
+    max_growth: float = 0.25  # the logarithm of the change in size, from one frame to the next
+    rival_size: float = 0.6  # a second hand or face that is smaller than this share is ignored
+    extra_rounds: int = 2  # if the movements were too quick to see
+
+
+@dataclass(frozen=True)
+class LikenessParameters:
+    side_px: int = 64
+    band_sigmas_px: tuple[float, float] = (0.7, 2.5)  # the detail that is compared
+    contrast_sigma_px: float = 5.0
+    contrast_floor: float = 4.0  # in squared grey levels, so that noise is not amplified
+    half_axes: tuple[float, float] = (0.68, 0.85)  # of the compared ellipse, in half sides
+    max_degree: int = 5  # of the bend along one axis
+    iterations: int = 5
+
+
+@dataclass(frozen=True)
+class HandParameters:
+    """Lengths are in palm lengths, from the wrist to the middle knuckle."""
+
+    length_per_width: float = 1.45  # a fist shortens the palm in the picture, but keeps its width
+    window: float = 3.0  # holds the hand whether it is open or closed
+    min_presence: float = 0.6
+    # A fingertip's distance from the wrist, over that of the finger's middle joint.
+    raised: float = 1.15
+    folded: float = 1.0
+    hold_frames: int = 2  # a hand passes through other signs on its way
+    max_shift: float = 0.6  # from one frame to the next
+    wrist_view: float = 0.8
+    palm_view: float = 0.9
+    min_wrist_likeness: float = 0.5  # from one frame to the next
+    max_colour_change: float = 0.18  # of the logarithm of one channel against another
+    max_brightness_change: float = 0.5  # of the logarithm
+    min_open_likeness: float = 0.55  # of an open palm, to the first one
+    max_closed_likeness: float = 0.8  # folded fingers cover the palm; hidden ones do not
+    half_closed: tuple[float, float] = (0.2, 0.85)  # shares of the way from closed to open
+
+
+@dataclass(frozen=True)
+class HeadParameters:
+    """Angles are in degrees, as the face mesh gives them. It understates a real turn."""
+
+    min_mesh_logit: float = -12.0  # with a mask, the mesh has little confidence but is still right
+    small_face: float = 0.2  # of the frame's longer side; it needs the long-range detector
+    max_start_angle: float = 25.0
+    min_yaw: float = 15.0  # from the first pose
+    min_pitch: float = 9.0
+    pitch_over_yaw: float = 1.2  # a turn also changes the mesh's pitch
+    ahead: float = 10.0
+    hold_frames: int = 1
+    max_shift: float = 1.6  # in eye spacings, from one frame to the next
+    # A turn counts only if no step of it, from one frame to the next, was larger than these.
+    max_step: float = 24.0
+    max_step_share: float = 0.85  # of the whole turn
+    view: float = 2.6  # in eye spacings
+    min_likeness: float = 0.8  # from one frame to the next, if the head has not turned
+    likeness_per_degree: float = 0.009
+    max_step_rate: float = 0.03  # the false-match rate of the eyes, from one frame to the next
+    # A turned head is not a bent copy of the first frame. A turned picture is.
+    max_turned_likeness: float = 0.9
+    max_tilted_likeness: float = 0.94
+
+
+@dataclass(frozen=True)
+class VisitParameters:
+    hand_gone_s: float = 0.7
+    face_gone_s: float = 2.0
+    newcomer_rate: float = 0.1  # a false-match rate above this is somebody else
+    newcomer_frames: int = 3
+
+
+CAPTURE = CaptureParameters()
+CHALLENGE = ChallengeParameters()
+LIKENESS = LikenessParameters()
+HAND = HandParameters()
+HEAD = HeadParameters()
+VISIT = VisitParameters()
