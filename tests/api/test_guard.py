@@ -10,7 +10,7 @@ from tests.photos import encode, palm
 
 # Written out here, so that a route cannot be opened to a role by mistake. The rest are admins'.
 READING = {"list_people", "get_person", "list_groups", "get_site"}
-DOORS_ONLY = {"get_own_door"}
+DOORS_ONLY = {"get_own_door", "start_attempt", "send_frame"}
 ALLOWED = {
     "door": {"identify", "verify"} | DOORS_ONLY,
     "enroller": READING
