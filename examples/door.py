@@ -33,7 +33,7 @@ OPEN_S = 4
 RETRY_S = 2
 HEARTBEAT_S = 5
 BADGE_WAIT_S = 15  # for a badge's holder to appear
-NEXT_PERSON_S = 3  # for this long after a verdict, its person is taken to be in view
+NEXT_PERSON_S = 3  # after a verdict, its person is gone once they have not been seen for this long
 
 
 class CameraStopped(Exception):
@@ -63,10 +63,10 @@ class Reader:
     modality: Modality | None = "palm"
     badges: deque[str] = field(default_factory=deque)  # append each badge that is read
 
-    _prompt: str = ""
+    _shown: str = ""
     _is_present: bool = False
     _frame_taken_at: float = 0
-    _verdict_at: float = -NEXT_PERSON_S
+    _last_person_at: float = -NEXT_PERSON_S  # when the last verdict's person was last in view
 
     def run(self) -> None:
         while True:
@@ -74,54 +74,61 @@ class Reader:
                 self._serve()
             except LintelError as error:
                 log.warning("The door stays shut: %s", error.detail)
-                self.show("out_of_service")
+                self._show("out_of_service")
                 self.badges.clear()
+                if self._is_present:  # the lost answer may have been their verdict
+                    self._last_person_at = self._frame_taken_at
                 self._wait(error.retry_after_s or RETRY_S)
 
     def _serve(self) -> None:
         if not self.badges and self.lintel.own_door()["mode"] == "badge_and_biometric":
-            self._on_prompt(Guidance(state="open", prompt="show_badge", advice=None, present=False))
+            self._show("show_badge")
             self._wait(HEARTBEAT_S)
+            self._frame_taken_at = time.monotonic()
             return
         badge = self.badges.popleft() if self.badges else None
         # One visit is one decision, and nobody is judged against the next person's badge.
-        is_recent = time.monotonic() - self._verdict_at < NEXT_PERSON_S
+        after_verdict = self._frame_taken_at - self._last_person_at < NEXT_PERSON_S
         verdict = self.lintel.run_attempt(
             self._frames_of_turn(badge),
             self._on_prompt,
             modality=self.modality,
             badge=badge,
-            after_verdict=is_recent or self._prompt == "step_back",
+            after_verdict=after_verdict,
         )
-        if verdict and (self._is_present or verdict["access_reason"] != "timed_out"):
+        if verdict and verdict["access_reason"] != "timed_out":
             self._on_verdict(verdict)
 
     def _frames_of_turn(self, badge: str | None) -> Iterator[bytes]:
-        """They end if nobody has appeared, and the badge is too old or another has been read."""
-        expires_at, waiting = time.monotonic() + BADGE_WAIT_S, len(self.badges)
+        """Until somebody's turn begins, they end if another badge is read or this one is old."""
+        expires_at, queued = time.monotonic() + BADGE_WAIT_S, set(self.badges)
         for frame in self.frames:
-            self._frame_taken_at = time.monotonic()
+            self._frame_taken_at = now = time.monotonic()
             if badge and badge in self.badges:  # many readers report one badge twice
                 self.badges.remove(badge)
-            if self._is_present or (badge and self._prompt == "step_back"):
-                waiting = len(self.badges)  # these were read during this turn, and come after it
-            is_expired = badge and not self._is_present and time.monotonic() > expires_at
-            if is_expired or len(self.badges) > waiting:
+            has_new_badge, is_expired = set(self.badges) - queued, badge and now > expires_at
+            if not self._is_present and (has_new_badge or is_expired):
                 return
             yield frame
+            if self._shown == "step_back":
+                self._last_person_at = time.monotonic()
 
     def _on_prompt(self, guidance: Guidance) -> None:
-        if guidance["prompt"] != self._prompt:
-            self.show(guidance["prompt"])
+        self._is_present = guidance["present"]
+        self._show(guidance["prompt"])
         if guidance["advice"] and guidance["present"]:
             self.show(guidance["advice"]["code"])
-        self._prompt, self._is_present = guidance["prompt"], guidance["present"]
 
     def _on_verdict(self, verdict: Verdict) -> None:
-        self._verdict_at, self._prompt = time.monotonic(), ""
+        self._last_person_at = time.monotonic()
         if verdict["access"] == "granted" and time.monotonic() - self._frame_taken_at < ANSWER_S:
             self.unlock()
-        self.show(verdict["access_reason"])
+        self._show(verdict["access_reason"])
+
+    def _show(self, code: str) -> None:
+        if code != self._shown:
+            self.show(code)
+        self._shown = code
 
     def _wait(self, seconds: float) -> None:
         """Until a badge is read. Frames are taken and dropped, so that the next one is new."""

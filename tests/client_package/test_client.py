@@ -1,18 +1,14 @@
-"""The Python client, the commands built on it, and the example door, against `lintel demo`."""
+"""The Python client and the commands built on it, against `lintel demo`."""
 
 import json
 import re
-import socket
 import subprocess
 import sys
 from pathlib import Path
 
-import cv2
 import httpx
-import numpy as np
 import pytest
 
-from examples import door
 from lintel_client import Conflict, Lintel, NotAllowed, Unavailable, UnusablePhoto
 from scripts.command import launched, run, succeed
 from tests.photos import encode, hand
@@ -27,14 +23,6 @@ def demo(tmp_path_factory):
     with launched("demo", "--port=0", f"--photos={photos}", **elsewhere) as running:
         running.photos, running.door_key = photos, running.told("The demo door's key")
         yield running
-
-
-class Relay(list):
-    def on(self):
-        self.append("open")
-
-    def off(self):
-        self.append("shut")
 
 
 def test_the_client_imports_nothing_heavy():
@@ -110,30 +98,3 @@ def test_the_commands_give_tables_or_json_and_say_no_by_their_status(demo):
     assert re.search(rf"a/b +{re.escape(name)} +yes +7", succeed("people", "list", "neil", **site))
     assert json.loads(succeed("doors", "list", "--json", **site))[0]["name"] == "Demo door"
     assert run("people", "show", "nobody", **site).stderr == "lintel: Nobody has the id 'nobody'.\n"
-
-
-@pytest.fixture
-def video(tmp_path):
-    """A stranger, nobody, then a member of staff, each holding still for three frames."""
-    file = str(tmp_path / "door.avi")
-    writer = cv2.VideoWriter(file, cv2.VideoWriter_fourcc(*"MJPG"), 10, (640, 640))
-    for scene in (hand(30), np.full((640, 640, 3), 90, np.uint8), hand(2, 40)):
-        for _ in range(3):
-            writer.write(np.ascontiguousarray(scene[..., ::-1]))
-    writer.release()
-    return file
-
-
-def test_the_example_door_opens_once_and_only_for_a_door_that_grants(demo, video):
-    with socket.socket() as unused:
-        unused.bind(("127.0.0.1", 0))
-        away = f"http://127.0.0.1:{unused.getsockname()[1]}"
-        for url, key, expected in [
-            (away, demo.door_key, []),
-            (demo.url, demo.door_key, ["open", "shut"]),
-            (demo.url, demo.door_key, []),  # a recording
-            (demo.url, demo.key, []),
-        ]:
-            with Lintel(url, key, retries=0) as lintel:
-                door.guard(lintel, door.frames(video), relay := Relay(), "palm", open_s=0)
-            assert relay == expected

@@ -3,11 +3,10 @@
 import time
 from base64 import b64encode
 
-import numpy as np
-
 from tests.photos import encode
+from tests.visitors import nobody
 
-EMPTY = np.full((640, 640, 3), (40, 48, 60), np.uint8)
+EMPTY = nobody()
 # getUserMedia gives the stream of a canvas. Python is told which prompt is on the screen.
 CAMERA = """
 window.tracks = [];

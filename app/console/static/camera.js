@@ -1,6 +1,6 @@
 // A live preview with an outline to fill. Only the preview is mirrored, by CSS; photos are not.
 
-import { h } from "./dom.js";
+import { h, sleep } from "./dom.js";
 
 const SVG = "http://www.w3.org/2000/svg";
 const OUTLINES = {
@@ -8,6 +8,7 @@ const OUTLINES = {
   periocular: "M40 6c10 0 17 9 17 22S49 54 40 54 23 41 23 28 30 6 40 6zM28 26c3-3 6-3 9 0-3 3-6 3-9 0zM43 26c3-3 6-3 9 0-3 3-6 3-9 0z",
 };
 const FRAME_WIDTH = 640, FRAME_HEIGHT = 480; // a frame is reduced until one side has this length
+const FIRST_PICTURE_MS = 10_000;
 const FAILURES = {
   NotAllowedError: "The camera is blocked. Allow it in the browser's address bar, and try again.",
   NotFoundError: "No camera was found.",
@@ -47,7 +48,8 @@ export class Camera {
     });
     if (this.signal?.aborted) return this.stop();
     this.#video.srcObject = this.#stream;
-    await this.#video.play();
+    const isPlaying = await Promise.race([this.#video.play().then(() => true), sleep(FIRST_PICTURE_MS)]);
+    if (!isPlaying) throw new Error("The camera gives no picture.");
   }
 
   stop() {

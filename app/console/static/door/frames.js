@@ -21,11 +21,11 @@ export class FramePacer {
   }
 
   /** The newest frame, or null if none is due yet. It waits a tenth of a second at most. */
-  async next(isOccupied) {
+  async next(isSomebodyThere) {
     const dueInMs = this.#takenAt + FRAME_MS - performance.now();
     if (dueInMs > 0) await sleep(dueInMs);
     if (!this.#camera.delivering) throw new CameraStopped();
-    if (!isOccupied && this.#isStill() && performance.now() - this.#takenAt < IDLE_FRAME_MS) {
+    if (!isSomebodyThere && this.#isStill() && performance.now() - this.#takenAt < IDLE_FRAME_MS) {
       await sleep(FRAME_MS);
       return null;
     }

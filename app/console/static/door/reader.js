@@ -12,7 +12,7 @@ const RENEW_SESSION_MS = 3_600_000;
 const RETRY_MS = 2000;
 const POLL_MS = 100;
 // These mean that the page's attempt, door or session is out of date. Visitors need not know.
-const OUT_OF_DATE = ["attempt_not_found", "wrong_mode", "bad_csrf_token", "invalid_key", "missing_key"];
+const OUT_OF_DATE = ["attempt_not_found", "frame_overtaken", "wrong_mode", "bad_csrf_token", "invalid_key", "missing_key"];
 
 export class Reader {
   #server;
@@ -88,16 +88,16 @@ export class Reader {
   async #runAttempt(turn) {
     let answer = await this.#server.startAttempt(turn);
     const { id } = answer;
-    this.#screen.showGuidance(answer);
+    // Until it has had a frame, the server cannot know whether to say "step back".
+    if (!turn.afterVerdict) this.#screen.showGuidance(answer);
     while (answer.state === "open") {
       // Nothing interrupts somebody's turn, because a gap between frames fails the check.
       if (!answer.present && (document.hidden || (await this.#refreshDoorIfDue()))) return;
-      const frame = await this.#pacer.next(this.#turns.isOccupied || this.#turns.afterVerdict);
+      const frame = await this.#pacer.next(answer.present || this.#turns.afterVerdict);
       if (this.#turns.mustRestart) return;
       if (!frame) continue;
-      const wasPresent = answer.present;
-      answer = await this.#sendFrame(id, frame, wasPresent);
-      if (answer.state === "done") return this.#finish(turn, answer, wasPresent);
+      answer = await this.#sendFrame(id, frame, answer.present);
+      if (answer.state === "done") return this.#finish(turn, answer);
       if (this.#turns.mustRestart) return;
       this.#turns.noteGuidance(answer);
       this.#screen.showGuidance(answer);
@@ -114,8 +114,8 @@ export class Reader {
     }
   }
 
-  #finish(turn, verdict, wasPresent) {
-    if (verdict.access_reason === "timed_out" && !wasPresent) return;
+  #finish(turn, verdict) {
+    if (verdict.access_reason === "timed_out") return; // nothing was decided
     this.#turns.noteVerdict(turn.badge, verdict.access === "granted");
     this.#screen.showVerdict(verdict);
   }

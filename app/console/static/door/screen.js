@@ -7,7 +7,7 @@ import { VERDICT_MS } from "./turns.js";
 import { ADVICE, NOTICES, PROMPTS, REFUSALS, WORDS } from "./words.js";
 
 const MIN_ADVICE_MS = 800; // advice can change with every frame, which is too fast to read
-const NOBODY_THERE = ["no_hand", "no_face"];
+const NOBODY_THERE = ["no_hand", "no_face", "no_eyes"];
 
 export class Screen {
   #turns;
@@ -44,10 +44,9 @@ export class Screen {
   }
 
   showGuidance({ prompt, advice = null, present = false }) {
-    if (present) this.#verdict = null;
+    if (present) this.#verdict = null; // the next turn has begun
     const title = PROMPTS[prompt] ?? WORDS.otherPrompt;
-    const isWanted = advice && prompt !== "step_back" && (present || !NOBODY_THERE.includes(advice.code));
-    const detail = this.#steadyAdvice(isWanted ? (ADVICE[advice.code] ?? WORDS.otherAdvice) : "", prompt);
+    const detail = this.#steadyAdvice(this.#adviceText(prompt, advice, present), prompt);
     const sound = present || prompt === "step_back" ? prompt : null; // an empty doorway is silent
     this.#live = { name: prompt, title, detail, sound, present };
     this.#render();
@@ -59,6 +58,7 @@ export class Screen {
       access === "granted"
         ? { name: "granted", title: WORDS.granted, detail: person.name, sound: "granted" }
         : { name: "denied", title: WORDS.denied, detail: reason, sound: "denied" };
+    this.#live = { name: "wait", title: NOTICES.starting[0], detail: "" }; // the turn's last prompt is over
     this.#lastPlayed = null;
     clearTimeout(this.#verdictTimer);
     this.#verdictTimer = setTimeout(() => this.#endVerdict(), VERDICT_MS);
@@ -84,6 +84,12 @@ export class Screen {
   #endVerdict() {
     this.#verdict = null;
     this.#render();
+  }
+
+  #adviceText(prompt, advice, present) {
+    if (prompt === "step_back") return this.#turns.badge ? WORDS.badgeAgain : "";
+    if (!advice || (!present && NOBODY_THERE.includes(advice.code))) return "";
+    return ADVICE[advice.code] ?? WORDS.otherAdvice;
   }
 
   #steadyAdvice(text, prompt) {

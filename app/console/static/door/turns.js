@@ -1,48 +1,57 @@
 // Whose turn it is: which badge the next attempt is for, and whether the last person may still be in view.
 
 export const VERDICT_MS = 3000; // how long a verdict is shown. Its person is taken to be in view for as long.
+const GONE_MS = 2000; // the server may miss somebody who is still there in a few frames
 const BADGE_WAIT_MS = 15_000; // for a badge's holder to appear, once it is their turn
-const MAX_BADGE_AGE_MS = 60_000;
+const MAX_QUEUE_MS = 60_000;
+const DOUBLE_READ_MS = 2000; // many badge readers report one badge several times
 
 export class Turns {
   /** Of the present turn, or null. */
   badge = null;
   /** The server must wait for the last person to leave. */
   afterVerdict = false;
-  /** The server is following somebody, or waiting for them to leave. */
-  isOccupied = false;
-  #waiting = []; // badges that were shown during somebody else's turn, oldest first
+  #isPresent = false; // the server is following somebody
+  #isLingering = false; // the server is asking somebody to step back
+  #lingeredAt = 0;
+  #queue = []; // badges that were shown during somebody else's turn, oldest first
+  #lastRead = { code: null, at: 0 };
   #lastVerdict = null;
   #badgeExpiresAt = 0;
   #mustRestart = false;
 
   get hasWaitingBadge() {
-    return this.#waiting.length > 0 || Boolean(this.badge && this.afterVerdict);
+    return this.#queue.length > 0 || Boolean(this.badge && this.afterVerdict);
   }
 
   /** Whoever was let in needs no second try. */
   get mayTryAgain() {
-    return this.afterVerdict && !this.badge && !this.#lastVerdict?.granted;
+    return this.afterVerdict && !this.badge && !this.#lastVerdict.granted;
   }
 
-  /** The open attempt is for the wrong badge, or somebody has asked to try again. */
+  /** Whether the open attempt must be given up. That never happens once the server follows somebody. */
   get mustRestart() {
-    return this.#mustRestart || Boolean(this.badge && performance.now() > this.#badgeExpiresAt);
+    if (this.#isPresent) return false;
+    return this.#mustRestart || (this.badge ? performance.now() > this.#badgeExpiresAt : this.#queue.length > 0);
   }
 
   addBadge(code) {
     const now = performance.now();
+    const isDoubleRead = code === this.#lastRead.code && now - this.#lastRead.at < DOUBLE_READ_MS;
+    this.#lastRead = { code, at: now };
+    if (this.#queue.some((badge) => badge.code === code)) return;
     if (code === this.badge) {
-      this.#badgeExpiresAt = now + BADGE_WAIT_MS; // many readers report one badge twice
-    } else if (this.#waiting.some((badge) => badge.code === code)) {
-      // It has its place already.
-    } else if (this.#isSecondTry(code)) {
-      this.#beginTurn(code, false);
-    } else if (this.isOccupied || this.#isVerdictShown) {
-      this.#waiting.push({ code, shownAt: now });
-      this.#mustRestart ||= this.afterVerdict && !this.badge;
+      // The server cannot tell the holder from the last person, if the holder was in view first.
+      if (this.afterVerdict && !isDoubleRead && !this.#isVerdictShown) this.#beginTurn(code, false);
+      this.#badgeExpiresAt = now + BADGE_WAIT_MS;
+    } else if (this.#isVerdictShown && this.#lastVerdict.granted && this.#lastVerdict.badge === code) {
+      // Its holder has just been let in. A new turn for it would be taken by the next person.
+    } else if (this.mayTryAgain && [code, null].includes(this.#lastVerdict.badge)) {
+      this.#beginTurn(code, false); // whoever was refused has another try, with their badge
+    } else if (this.#isPresent || this.#isLingering || this.#isVerdictShown) {
+      this.#queue.push({ code, shownAt: now });
     } else {
-      this.#waiting = []; // the holders of earlier badges have not come to the camera
+      this.#queue = []; // the holders of earlier badges have not come to the camera
       this.#beginTurn(code, false);
     }
   }
@@ -55,39 +64,39 @@ export class Turns {
   next() {
     const now = performance.now();
     if (now > this.#badgeExpiresAt) this.badge = null;
-    this.#waiting = this.#waiting.filter((badge) => now - badge.shownAt < MAX_BADGE_AGE_MS);
-    if (!this.badge && this.#waiting.length) this.#beginTurn(this.#waiting.shift().code, this.afterVerdict);
-    this.#mustRestart = false;
+    this.#queue = this.#queue.filter((badge) => now - badge.shownAt < MAX_QUEUE_MS);
+    if (!this.badge && this.#queue.length) this.#beginTurn(this.#queue.shift().code, this.afterVerdict);
+    this.#mustRestart = this.#isPresent = false;
+    this.#lingeredAt = now;
     return { badge: this.badge, afterVerdict: this.afterVerdict };
   }
 
   /** The server's answer to a frame of an open attempt. */
   noteGuidance({ prompt, present }) {
-    this.afterVerdict = prompt === "step_back";
-    this.isOccupied = present || this.afterVerdict;
-    if (present) this.#badgeExpiresAt = performance.now() + BADGE_WAIT_MS;
+    const now = performance.now();
+    const hasWalkedAway = this.#isPresent && !present;
+    [this.#isPresent, this.#isLingering] = [present, prompt === "step_back"];
+    if (this.#isLingering) this.#lingeredAt = now;
+    if (present || now - this.#lingeredAt > GONE_MS) this.afterVerdict = false;
+    if (present) this.#badgeExpiresAt = now + BADGE_WAIT_MS;
+    if (hasWalkedAway && this.#queue.length) this.badge = null;
   }
 
   /** `badge` is the one that was judged. */
   noteVerdict(badge, granted) {
     this.#lastVerdict = { badge, granted, at: performance.now() };
     if (this.badge === badge) this.badge = null;
-    [this.afterVerdict, this.isOccupied] = [true, false];
+    this.afterVerdict = true;
+    this.noteIdle();
   }
 
   /** No frames are being sent, so nobody is known to be in view. */
   noteIdle() {
-    this.isOccupied = false;
+    this.#isPresent = this.#isLingering = false;
   }
 
   get #isVerdictShown() {
     return Boolean(this.#lastVerdict) && performance.now() - this.#lastVerdict.at < VERDICT_MS;
-  }
-
-  /** Somebody who was refused shows their badge, and has not left. */
-  #isSecondTry(code) {
-    const last = this.#lastVerdict;
-    return this.mayTryAgain && Boolean(last) && (last.badge === code || last.badge === null);
   }
 
   #beginTurn(badge, afterVerdict) {

@@ -43,7 +43,6 @@ export const REFUSALS = {
   ambiguous: NOT_RECOGNISED,
   replayed_photo: NOT_RECOGNISED,
   liveness_failed: "Stay in view, and follow the pictures",
-  timed_out: "That took too long",
   not_yet_valid: "Your access has not started yet",
   expired: "Your access has ended",
   no_access: "You have no access here",
@@ -70,6 +69,7 @@ export const WORDS = {
   otherRefusal: "Please ask for help",
   tryAgain: "Try again",
   badgeWaiting: "Badge read. You are next.",
+  badgeAgain: "If it is your turn, show your badge again",
   soundOff: "Touch for sound",
 };
 

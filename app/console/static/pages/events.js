@@ -7,7 +7,7 @@ const TYPES = [
   ...["access.granted", "access.denied", "liveness.failed", "risk.tightened", "photo.refused", "recognition.decided"],
   ...["person.created", "person.changed", "person.erased", "samples.added", "door.pairing_code_created", "door.paired", "key.signed_in"],
 ];
-const REASONS = ["no_match", "ambiguous", "liveness_failed", "liveness_required", "timed_out", "replayed_photo", "suspended", "not_yet_valid", "expired", "no_access", "outside_hours"];
+const REASONS = ["no_match", "ambiguous", "liveness_failed", "liveness_required", "replayed_photo", "suspended", "not_yet_valid", "expired", "no_access", "outside_hours"];
 const TIGHTENED = { door: "The whole door", claim: "One badge or person" };
 
 const options = (codes) => ({ "": "All", ...Object.fromEntries(codes.map((code) => [code, plain(code)])) });
