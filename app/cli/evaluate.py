@@ -20,6 +20,10 @@ EXPERIMENT_HELP = (
     "Or all."
 )
 INTERVALS = "Percentages, with 95% intervals from resampling people."
+LIVENESS_NOTE = (
+    "APCER: attacks that pass. BPCER: live presentations that do not. The bound is the top of a "
+    "95% interval that takes the presentations as independent."
+)
 METHOD_HELP = (
     "Repeat to compare. Palm: default, ihol, hol, hog. Periocular: default, hog-cnn-gender. "
     "Options follow a colon: ihol:cell=8."
@@ -54,6 +58,11 @@ def evaluate(
     with_eyes: Annotated[
         Path | None, Option(help="Instead, fuse the palms with these faces, paired at random.")
     ] = None,
+    liveness: Annotated[
+        bool,
+        Option("--liveness", help="Instead, try attacks and live people on the movement check."),
+    ] = False,
+    rounds: Annotated[int, Option(min=1, help="With --liveness: tries of each presentation.")] = 1,
     seed: Annotated[int, Option(min=0, help="For splitting and resampling.")] = 0,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
     scores: Annotated[Path | None, Option(dir_okay=False, help="Write the scores as CSV.")] = None,
@@ -63,6 +72,12 @@ def evaluate(
     """Measure methods on labelled photos."""
     from app.evaluation.protocol import read_protocol
 
+    if liveness:
+        if any((cropped, method, matcher, experiment, all_pairs, with_eyes, scores, report)):
+            raise typer.BadParameter(
+                "--liveness takes only --modality, --rounds, --seed and --json."
+            )
+        return _evaluate_liveness(folder, modality, rounds, seed, as_json)
     if (all_pairs or with_eyes) and (experiment or scores or report or len(method or []) > 1):
         raise typer.BadParameter("--all-pairs and --with-eyes print one method's figures only.")
     if with_eyes and (modality != "palm" or all_pairs or method):
@@ -125,6 +140,25 @@ def evaluate(
 
         write_report(extractor, measured, study.notes, report)
     return None
+
+
+def _evaluate_liveness(folder: Path, modality: str, rounds: int, seed: int, as_json: bool) -> None:
+    from app.biometrics.region import Modality
+    from app.evaluation.extraction import Extractor
+    from app.evaluation.liveness import measure_liveness
+    from app.settings import Settings
+
+    extractor = Extractor(Settings(), Modality(modality), cropped=False, cache_dir=None)
+    kinds = measure_liveness(extractor, folder, rounds, seed)
+    if as_json:
+        return print(json.dumps({"kinds": [vars(kind) for kind in kinds]}))
+    for kind in kinds:
+        errors = f"{kind.errors} of {kind.presentations}"
+        rate = f"{kind.metric} {kind.rate:.1f}% (up to {kind.rate_high:.1f})"
+        details = [f"{count} {result}" for result, count in kind.results.items()]
+        details += [f"median {kind.median_s} s"] if kind.median_s else []
+        print(f"{kind.kind:<30}{errors:<12}{rate:<28}{', '.join(details)}")
+    return print(LIVENESS_NOTE)
 
 
 def _format_estimate(figure: Estimate | None, places: int = 2) -> str:

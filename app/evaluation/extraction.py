@@ -31,12 +31,12 @@ class Extractor:
         tune_process()
         self.settings, self.modality, self.cropped = settings, modality, cropped
         self.runtime = Runtime(choose_device(settings.device), settings.model_dir)
-        self._locate = Locator(settings)
+        self.locator = Locator(settings)
         self._cache = FeatureCache(cache_dir) if cache_dir else None
         self.region = lru_cache(REGIONS_KEPT)(self._region)
 
-    def pipeline(self, method: str) -> Pipeline:
-        recipe = shipped_recipe(self.modality, method, self.settings)
+    def pipeline(self, method: str, modality: Modality | None = None) -> Pipeline:
+        recipe = shipped_recipe(modality or self.modality, method, self.settings)
         return Pipeline(recipe, self.runtime, shipped_calibration(recipe.scoring_version))
 
     def features(
@@ -77,7 +77,7 @@ class Extractor:
 
     def _region(self, shot: Shot) -> Region | str:
         try:
-            return self._locate(decode(shot.path.read_bytes()), self.modality, cropped=self.cropped)
+            return self.locator(decode(shot.path.read_bytes()), self.modality, cropped=self.cropped)
         except UnusablePhoto as refusal:
             return refusal.code
 

@@ -151,7 +151,7 @@ class Attempt:
         if len(self._recent) < CAPTURE.kept_frames:
             return
         after, self._recent = sharpest(self._recent), []
-        if challenge.repeat_if_abrupt(tracker, now, random):
+        if challenge.repeat_if_abrupt(now, random):
             self.advice = challenge.advice
         else:
             self.groups.append(after)

@@ -77,7 +77,7 @@ class Challenge[Seen: Observation]:
     advice: str | None = None
     extra_rounds: int = 0
     poses: list[Floats] = field(default_factory=list)
-    held: list[Floats] = field(default_factory=list)
+    was_seen_moving: bool = False
 
     @classmethod
     def start(
@@ -97,6 +97,8 @@ class Challenge[Seen: Observation]:
         if not current:
             return False
         self.poses.append(current.pose)
+        if not self.was_seen_moving:
+            self.was_seen_moving = tracker.shows_movement(self.track.first, current)
         pose, resting = tracker.pose_of(self.track.first, current), RESTING[self.modality]
         self.pose, self.pose_frames = pose, self.pose_frames + 1 if pose is self.pose else 1
         if pose is resting:
@@ -106,15 +108,14 @@ class Challenge[Seen: Observation]:
         if pose is not self.prompt:
             raise ChallengeFailed(Failure.WRONG_MOVEMENT)
         if tracker.moved_gradually(pose, self.poses):
-            self.held.append(current.pose)
             self._ask_next(now, random)
         else:
             self.advice = "move_slowly"
         return False
 
-    def repeat_if_abrupt(self, tracker: Tracker[Seen], now: float, random: Random) -> bool:
+    def repeat_if_abrupt(self, now: float, random: Random) -> bool:
         """Ask for one more movement if none was seen under way. Returns whether it did."""
-        if tracker.was_seen_moving(self.poses, self.held):
+        if self.was_seen_moving:
             return False
         if self.extra_rounds == CHALLENGE.extra_rounds:
             raise ChallengeFailed(Failure.TOO_ABRUPT)

@@ -70,7 +70,7 @@ class HandTracker:
         if likeness(previous.wrist, current.wrist) < HAND.min_wrist_likeness:
             return False
         is_wide_open = current.sign is previous.sign is Prompt.SHOW_PALM
-        return not is_wide_open or likeness(previous.view, current.view) >= HAND.min_open_likeness
+        return not is_wide_open or likeness(previous.view, current.view) >= HAND.min_same_palm
 
     def pose_of(self, first: HandObservation, current: HandObservation) -> Prompt | None:
         if current.sign in (None, Prompt.SHOW_PALM):
@@ -79,14 +79,13 @@ class HandTracker:
         return current.sign if is_covered else None
 
     def moved_gradually(self, prompt: Prompt, poses: Sequence[Floats]) -> bool:
-        """A finger can fold between two frames, so only a whole round is judged."""
+        """A finger can fold between two frames, so `shows_movement` judges instead."""
         return True
 
-    def was_seen_moving(self, poses: Sequence[Floats], held: Sequence[Floats]) -> bool:
-        """Whether some frame shows the hand half closed."""
-        closed, opened = np.max(held), min(poses[0].item(), poses[-1].item())
-        low, high = (closed + share * (opened - closed) for share in HAND.half_closed)
-        return any(low < pose.item() < high for pose in poses)
+    def shows_movement(self, first: HandObservation, current: HandObservation) -> bool:
+        """The fingers have begun to fold, and the same palm lines are still in view."""
+        is_folding = current.pose.item() < HAND.max_folding_reach * first.pose.item()
+        return is_folding and likeness(first.view, current.view) >= HAND.min_same_palm
 
     def _observe(self, image: Pixels, window: Window) -> HandObservation | None:
         tinted = tint_if_grey(image)

@@ -97,8 +97,8 @@ class HeadTracker:
                 break
         return True
 
-    def was_seen_moving(self, poses: Sequence[Floats], held: Sequence[Floats]) -> bool:
-        """Each turn has been judged already."""
+    def shows_movement(self, first: HeadObservation, current: HeadObservation) -> bool:
+        """`is_same` and `moved_gradually` have shown that already."""
         return True
 
     def _detect(self, image: Pixels, subject: HeadObservation) -> Iterator[Detection]:

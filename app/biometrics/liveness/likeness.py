@@ -40,7 +40,7 @@ def likeness(first: Pixels, second: Pixels) -> float:
     best = 0.0
     for _ in range(LIKENESS.iterations + 1):
         places = (points + basis @ bend)[None]
-        bent = cv2.remap(moving, places, None, cv2.INTER_CUBIC, None, cv2.BORDER_REPLICATE)[0]  # type: ignore[call-overload]
+        bent = cv2.remap(moving, places, None, cv2.INTER_CUBIC, None, cv2.BORDER_REPLICATE)[0]
         best = max(best, float(target @ bent / (np.sqrt((target @ target) * (bent @ bent)) + 1e-6)))
         bend += (solver @ (target - bent)).reshape(2, -1).T
     return best

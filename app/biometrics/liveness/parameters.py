@@ -55,9 +55,9 @@ class HandParameters:
     min_wrist_likeness: float = 0.5  # from one frame to the next
     max_colour_change: float = 0.18  # of the logarithm of one channel against another
     max_brightness_change: float = 0.5  # of the logarithm
-    min_open_likeness: float = 0.55  # of an open palm, to the first one
-    max_closed_likeness: float = 0.8  # folded fingers cover the palm; hidden ones do not
-    half_closed: tuple[float, float] = (0.2, 0.85)  # shares of the way from closed to open
+    min_same_palm: float = 0.75  # the likeness of different palms reached 0.71
+    max_closed_likeness: float = 0.85  # folded fingers cover the palm; hidden ones do not
+    max_folding_reach: float = 0.86  # of the open hand's
 
 
 @dataclass(frozen=True)

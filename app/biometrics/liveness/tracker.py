@@ -46,8 +46,8 @@ class Tracker[Seen: Observation](Protocol):
     def moved_gradually(self, prompt: Prompt, poses: Sequence[Floats]) -> bool:
         """Whether the last of all poses so far was reached in steps, not by a swap of pictures."""
 
-    def was_seen_moving(self, poses: Sequence[Floats], held: Sequence[Floats]) -> bool:
-        """Whether a whole round shows movement. `held` are the poses that obeyed a prompt."""
+    def shows_movement(self, first: Seen, current: Seen) -> bool:
+        """Whether this frame shows the first subject itself under way. One frame must."""
 
 
 def false_match_rate(pipeline: Pipeline, first: Template, second: Template) -> float:
