@@ -220,7 +220,7 @@ def test_a_new_door_checks_liveness_and_the_overview_warns_once_it_does_not(page
     dialog.get_by_label("Liveness check").select_option("off")
     dialog.get_by_label("in an hour").select_option(label="1 in 1,000")
     click(dialog, "Save")
-    expect(page.get_by_role("row", name="Loading bay")).to_contain_text("Off")
+    expect(page.get_by_role("row", name="Loading bay")).to_contain_text("Liveness off")
     assert settings() == ("off", 0.001)
     click(page, "Overview", "link")
     expect(page.get_by_role("heading", level=1)).to_have_text("Overview")

@@ -92,7 +92,7 @@ async function editGroup(doors, site, group) {
 
 function riskOf(door) {
   const tightened = door.tightened && h("div", {}, tag("Tightened", true), ` to ${oneIn(door.risk_level)}`);
-  return h("div", {}, `${oneIn(door.risk_per_attempt)} an attempt`, door.risk_extrapolated && "*", h("div.quiet", {}, `${oneIn(door.risk_per_hour)} an hour`), tightened);
+  return h("div.wide", {}, `${oneIn(door.risk_per_attempt)} an attempt`, door.risk_extrapolated && "*", h("div.quiet", {}, `${oneIn(door.risk_per_hour)} an hour`), tightened);
 }
 
 export default async function doors() {
@@ -100,11 +100,10 @@ export default async function doors() {
   const admitted = (door) => groups.filter((group) => group.doors.some((one) => one.id === door.id)).map((group) => group.name);
   const actions = (make) => isAdmin() && { Actions: (one) => h("div.row", {}, make(one)) };
   const doorColumns = {
-    Door: (one) => h("div", {}, h("b", {}, one.name), h("div.quiet", {}, MODES[one.mode])),
-    Liveness: (one) => (one.liveness === "off" ? tag("Off", true) : tag("On")),
-    Admits: (one) => (one.everyone ? "Everybody" : admitted(one).join(", ") || "Nobody yet"),
+    Door: (one) => h("div", {}, h("b", {}, one.name), h("div.quiet", {}, MODES[one.mode]), one.liveness === "off" && tag("Liveness off", true)),
+    Admits: (one) => (one.everyone ? h("span.one-line", {}, "Everybody") : admitted(one).join(", ") || "Nobody yet"),
     Risk: riskOf,
-    "Last heard": (one) => when(one.last_seen_at) ?? "Never",
+    "Last heard": (one) => h("div.wrapping", {}, when(one.last_seen_at) ?? "Never"),
     ...actions((one) => [
       button("Change", () => editDoor(one)),
       !one.cropped && button("Pair a tablet", () => pairTablet(one)),

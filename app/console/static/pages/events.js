@@ -30,7 +30,7 @@ const COLUMNS = {
 export default async function events({ id, signal }) {
   const [results, message, verdict] = [h("div.stack"), notice(), notice()];
   const download = h("a.button", {}, "Export CSV");
-  const filters = h("form.fields.filters", { onchange: () => reported(load()), onsubmit: (event) => event.preventDefault() });
+  const filters = h("form.fields", { onchange: () => reported(load()), onsubmit: (event) => event.preventDefault() });
   let latest, newest, live;
 
   async function load(shown = [], cursor = null, onlyIfNew = false) {
