@@ -100,7 +100,7 @@ def _follow(sensor: Sensor, modality: Modality, frames: list[Pixels]) -> str:
     tracker = sensor.trackers[modality]
     try:
         first = tracker.find(frames[0])
-        track = Track(first, first, 0)
+        track = Track(first, 0)
         for number, frame in enumerate(frames[1:], 1):
             track.follow(tracker, frame, number * FRAME_S)
     except UnusablePhoto:

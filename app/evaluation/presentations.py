@@ -1,6 +1,7 @@
 """Simulated presentations. Each is a camera, which gives a frame for the door's prompt."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache, partial
 from itertools import chain, repeat
 
 import cv2
@@ -8,15 +9,17 @@ import numpy as np
 
 from app.biometrics.geometry import Window
 from app.biometrics.image import Pixels
-from app.biometrics.liveness.prompts import Prompt
+from app.biometrics.liveness.prompts import MOVEMENTS, Prompt
 from app.biometrics.liveness.tracker import Observation
 from app.biometrics.mediapipe.network import Network
+from app.biometrics.region import Modality
 
 Camera = Callable[[Prompt], Pixels]
 Angles = tuple[int, int]  # yaw and pitch in degrees, positive to the person's left and up
 
 FRAME_S = 0.1
 REACTION_FRAMES = 4  # from a new prompt to the start of the movement
+COMFORTABLE_DEGREES, PATIENCE_FRAMES = 30, 12
 FRAME_PX = 480
 DIRECTIONS = {
     Prompt.TURN_LEFT: (1, 0),
@@ -53,38 +56,45 @@ def recording(camera: Camera, prompts: Sequence[Prompt], frames_each: int) -> Ca
 
 
 def stepping(pictures: Mapping[Angles, Callable[[], Pixels]]) -> Camera:
-    """A head that turns as prompted, to the next photographed pose in each frame."""
+    """A head that turns as prompted, to the next photographed pose in each frame.
+
+    It stops at a comfortable angle, and turns further if the prompt stays.
+    """
     axes = [sorted({angles[axis] for angles in pictures}) for axis in (0, 1)]
-    pose = (0, 0)
+    pose, prompts = (0, 0), list[Prompt]()
 
     def camera(prompt: Prompt) -> Pixels:
         nonlocal pose
-        directions = DIRECTIONS.get(prompt, (0, 0))
-        yaw, pitch = map(_next_angle, axes, pose, directions)
+        prompts.append(prompt)
+        has_stayed = prompts[-PATIENCE_FRAMES:] == [prompt] * PATIENCE_FRAMES
+        reach = 90 if has_stayed else COMFORTABLE_DEGREES
+        aims = (reach * direction for direction in DIRECTIONS.get(prompt, (0, 0)))
+        yaw, pitch = map(_next_angle, axes, pose, aims)
         pose = (yaw, pitch) if (yaw, pitch) in pictures else pose
         return pictures[pose]()
 
     return camera
 
 
-def _next_angle(angles: list[int], angle: int, direction: int) -> int:
-    """One step in this direction, or towards 0 if there is none."""
-    step = direction or (angle < 0) - (angle > 0)
-    return angles[min(max(angles.index(angle) + step, 0), len(angles) - 1)]
+def _next_angle(angles: list[int], angle: int, aim: int) -> int:
+    on_the_way = [other for other in angles if angle < other <= aim or aim <= other < angle]
+    return min(on_the_way, key=lambda other: abs(other - angle), default=angle)
 
 
 def swinging(picture: Pixels, size_px: float, max_degrees: float, bend: float) -> Camera:
     """A print that is curved and swung as the prompts ask. `size_px` is its subject's size."""
     angles, bends = np.zeros(2), np.array([bend, 0.0])
-    directions = iter(chain.from_iterable(repeat(list(DIRECTIONS.values()))))
-    aims: dict[Prompt, tuple[int, int]] = {Prompt.SHOW_PALM: (0, 0), Prompt.LOOK_AHEAD: (0, 0)}
+    # A hand's signs have no direction, so each is tried with one of a head's.
+    signs = zip(MOVEMENTS[Modality.PALM], reversed(DIRECTIONS.values()), strict=False)
+    aims = {**dict.fromkeys(Prompt, (0, 0)), **dict(signs), **DIRECTIONS}
+    frame_of = cache(partial(swung, picture))
 
     def camera(prompt: Prompt) -> Pixels:
         nonlocal angles, bends
-        aim = aims.setdefault(prompt, DIRECTIONS.get(prompt) or next(directions))
+        aim = aims[prompt]
         angles = angles + (np.multiply(aim, max_degrees) - angles).clip(-10, 10)
         bends = (bends + bend * np.abs(aim)) / 2 if any(aim) else bends / 2
-        return swung(picture, angles[0], angles[1], bends[0] / size_px, bends[1] / size_px)
+        return frame_of(*angles.tolist(), *(bends.round(2) / size_px).tolist())
 
     return camera
 

@@ -61,16 +61,18 @@ class HandTracker:
                     return True
         return False
 
-    def is_same(self, previous: HandObservation, current: HandObservation) -> bool:
-        change = current.colour - previous.colour
+    def is_same(
+        self, earlier: HandObservation, current: HandObservation, *, has_moved: bool
+    ) -> bool:
+        change = current.colour - earlier.colour
         if np.ptp(change) > HAND.max_colour_change:
             return False
         if abs(change.mean()) > HAND.max_brightness_change:
             return False
-        if likeness(previous.wrist, current.wrist) < HAND.min_wrist_likeness:
+        if likeness(earlier.wrist, current.wrist) < HAND.min_wrist_likeness:
             return False
-        is_wide_open = current.sign is previous.sign is Prompt.SHOW_PALM
-        return not is_wide_open or likeness(previous.view, current.view) >= HAND.min_same_palm
+        is_wide_open = current.sign is earlier.sign is Prompt.SHOW_PALM
+        return not is_wide_open or likeness(earlier.view, current.view) >= HAND.min_same_palm
 
     def pose_of(self, first: HandObservation, current: HandObservation) -> Prompt | None:
         if current.sign in (None, Prompt.SHOW_PALM):

@@ -50,23 +50,23 @@ class HeadTracker:
 
     def follow(self, image: Pixels, previous: HeadObservation) -> HeadObservation | None:
         """The mesh finds a masked face only if it is well framed, so the detector frames it."""
-        faces = list(self._detect(image, previous))
-        nearest = min(faces, key=lambda face: math.dist(face.centre, previous.centre), default=None)
-        return self._observe(image, self._window_of(nearest) if nearest else previous.window)
+        for face in self._detect(image, previous):
+            if _is_at(face, previous):
+                return self._observe(image, self._window_of(face), is_expected=True)
+        return self._observe(image, previous.window)
 
     def sees_another(self, image: Pixels, subject: HeadObservation) -> bool:
         for face in self._detect(image, subject):
-            is_elsewhere = math.dist(face.centre, subject.window.centre) > 1.5 * subject.size
-            other = self._observe(image, self._window_of(face)) if is_elsewhere else None
+            other = None if _is_at(face, subject) else self._observe(image, self._window_of(face))
             if other and math.dist(other.centre, subject.centre) > subject.size:
                 return other.size > CHALLENGE.rival_size * subject.size
         return False
 
-    def is_same(self, previous: HeadObservation, current: HeadObservation) -> bool:
-        turn = math.dist(previous.pose, current.pose)
-        min_likeness = HEAD.min_likeness - HEAD.likeness_per_degree * turn
-        rate = false_match_rate(self._pipeline, current.template, previous.template)
-        return rate <= HEAD.max_step_rate and likeness(previous.view, current.view) >= min_likeness
+    def is_same(
+        self, earlier: HeadObservation, current: HeadObservation, *, has_moved: bool
+    ) -> bool:
+        rate = false_match_rate(self._pipeline, current.template, earlier.template)
+        return rate <= (HEAD.max_later_step_rate if has_moved else HEAD.max_step_rate)
 
     def pose_of(self, first: HeadObservation, current: HeadObservation) -> Prompt | None:
         yaw, pitch = (current.pose - first.pose).tolist()
@@ -82,7 +82,7 @@ class HeadTracker:
             )
         else:
             return Prompt.LOOK_AHEAD if math.hypot(yaw, pitch) < HEAD.ahead else None
-        return turn if likeness(first.view, current.view) <= limit else None
+        return turn if likeness(first.view, current.view, HEAD.compared_share) <= limit else None
 
     def moved_gradually(self, prompt: Prompt, poses: Sequence[Floats]) -> bool:
         """The steps are counted from when the head last faced the other way, or straight ahead."""
@@ -110,7 +110,10 @@ class HeadTracker:
     def _window_of(self, face: Detection) -> Window:
         return self._finder.mesh_window(face.centre, direction(*face.keypoints[:2]), face.side)
 
-    def _observe(self, image: Pixels, window: Window) -> HeadObservation | None:
+    def _observe(
+        self, image: Pixels, window: Window, *, is_expected: bool = False
+    ) -> HeadObservation | None:
+        """Unless a face `is_expected` there, the mesh or the corner network must confirm it."""
         for _ in range(2):  # the first pass frames the second, so that all poses are read alike
             points, logit = self._finder.mesh(image, window)
             mesh = points.reshape(-1, 3)
@@ -121,12 +124,16 @@ class HeadTracker:
         detection = self._corners(image, view_of(eyes)) if self._corners else None
         if detection and len(detection.eyes.shown) == 2 and logit.item() > HEAD.min_mesh_logit:
             eyes = detection.eyes
-        elif logit.item() <= 0:
+        elif logit.item() <= 0 and not is_expected:
             return None
         template = self._pipeline.extract([cut_band(image, eyes)])[0]
         view = cut_view(image, eyes.above(0.1 * eyes.spacing), eyes.angle, HEAD.view * eyes.spacing)
         pose = _yaw_and_pitch(across, mesh[CHIN].mean(0) - mesh[FOREHEAD].mean(0))
         return HeadObservation(window, eyes.above(0), eyes.spacing, pose, view, template)
+
+
+def _is_at(face: Detection, subject: HeadObservation) -> bool:
+    return math.dist(face.centre, subject.window.centre) < HEAD.max_shift * subject.size
 
 
 def _yaw_and_pitch(across: Floats, down: Floats) -> Floats:

@@ -4,6 +4,7 @@ from functools import cache
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from app.biometrics.geometry import Window, grey
 from app.biometrics.image import Floats, Pixels
@@ -16,34 +17,51 @@ def cut_view(image: Pixels, centre: Floats, angle: float, side: float) -> Pixels
     return grey(Window(centre, angle, side / size, (size, size)).cut(image))
 
 
-def likeness(first: Pixels, second: Pixels) -> float:
+def likeness(first: Pixels, second: Pixels, share: float = 1.0) -> float:
     """The correlation of two views' detail, at most 1, after bending the second onto the first.
 
     The bend is a polynomial. It can follow a sheet that is turned or curved, but not a nose that
-    hides a cheek, or fingers that cover a palm.
+    hides a cheek, or fingers that cover a palm. Only the `share` of the detail that agrees best
+    is counted, so that a finger in front of a picture does not make it look like something else.
     """
     points, basis, inverse = _bend_basis()
     columns, rows = points.T.astype(np.intp)
     fixed, moving = _detail(first), _detail(second)
-    optical_flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
-    optical_flow.setFinestScale(0)
-    optical_flow.setVariationalRefinementIterations(0)
-    fixed_bytes, moving_bytes = (_as_bytes(detail) for detail in (fixed, moving))
-    flow = optical_flow.calc(fixed_bytes, moving_bytes, None)[rows, columns]  # type: ignore[call-overload]
-    bend = inverse @ flow
-
-    # Gauss-Newton steps. The gradients are those of the fixed view, so they are computed once.
+    target, flow = fixed[rows, columns], _optical_flow(fixed, moving)[rows, columns]
     down, across = (gradient[rows, columns, None] for gradient in np.gradient(fixed))
     jacobian = np.hstack([basis * across, basis * down])
-    normal = jacobian.T @ jacobian + np.eye(jacobian.shape[1], dtype=np.float32) / 100
-    solver, target = np.linalg.inv(normal) @ jacobian.T, fixed[rows, columns]
+    damping = np.eye(jacobian.shape[1], dtype=np.float32) / 100
     best = 0.0
-    for _ in range(LIKENESS.iterations + 1):
-        places = (points + basis @ bend)[None]
-        bent = cv2.remap(moving, places, None, cv2.INTER_CUBIC, None, cv2.BORDER_REPLICATE)[0]
-        best = max(best, float(target @ bent / (np.sqrt((target @ target) * (bent @ bent)) + 1e-6)))
-        bend += (solver @ (target - bent)).reshape(2, -1).T
+    for bend in (inverse @ flow, inverse @ (flow * 0)):  # the flow is sometimes a bad start
+        for _ in range(LIKENESS.iterations + 1):  # Gauss-Newton steps
+            places = (points + basis @ bend)[None]
+            bent = cv2.remap(moving, places, None, cv2.INTER_CUBIC, None, cv2.BORDER_REPLICATE)[0]
+            kept = _agreeing_points(target, np.asarray(bent), share) if share < 1 else slice(None)
+            lengths = np.linalg.norm(target[kept]) * np.linalg.norm(bent[kept])
+            best = max(best, float(target[kept] @ bent[kept] / (lengths + 1e-6)))
+            slopes = jacobian[kept]
+            step = np.linalg.solve(slopes.T @ slopes + damping, slopes.T @ (target - bent)[kept])
+            bend += step.reshape(2, -1).T
     return best
+
+
+def _agreeing_points(target: Floats, bent: Floats, share: float) -> NDArray[np.intp]:
+    """The points whose surroundings agree best, until they hold `share` of the target's detail."""
+    columns, rows = _bend_basis()[0].T.astype(np.intp)
+    maps = np.zeros((LIKENESS.side_px, LIKENESS.side_px, 2), np.float32)
+    maps[rows, columns] = np.column_stack([(target - bent) ** 2, target**2 + bent**2])
+    errors, energies = cv2.GaussianBlur(maps, (0, 0), LIKENESS.agreement_sigma_px)[rows, columns].T
+    order = np.argsort(errors / (energies + 1e-3))
+    held = np.cumsum(target[order] ** 2)
+    return order[: np.searchsorted(held, share * held[-1]) + 1]
+
+
+def _optical_flow(fixed: Floats, moving: Floats) -> Floats:
+    search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+    search.setFinestScale(0)
+    search.setVariationalRefinementIterations(0)
+    first, second = (np.uint8((view * 50 + 128).clip(0, 255)) for view in (fixed, moving))
+    return np.asarray(search.calc(first, second, None))  # type: ignore[call-overload]
 
 
 def _detail(view: Pixels) -> Floats:
@@ -53,10 +71,6 @@ def _detail(view: Pixels) -> Floats:
     band = fine - coarse
     energy = cv2.GaussianBlur(band * band, (0, 0), LIKENESS.contrast_sigma_px)
     return np.asarray(band / np.sqrt(energy + LIKENESS.contrast_floor), np.float32)
-
-
-def _as_bytes(detail: Floats) -> Pixels:
-    return np.asarray((detail * 50 + 128).clip(0, 255), np.uint8)
 
 
 @cache

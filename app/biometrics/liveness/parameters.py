@@ -18,13 +18,16 @@ class CaptureParameters:
 @dataclass(frozen=True)
 class ChallengeParameters:
     min_odds: int = 12  # against a recording that ignores the prompts
-    prompt_s: float = 5.0
-    max_gap_s: float = 1.0
+    movement_s: float = 3.0  # then another is asked for instead
+    resting_s: float = 5.0  # to show a usable palm or face again
+    max_gap_s: float = 1.0  # between two frames that show the subject
     max_absent_frames: int = 2  # in a row, in which the subject is not found
-    max_unlike_frames: int = 5  # in a row, in which it looks different, as in a blink or a blur
+    max_unlike_s: float = 1.5  # while it is there but looks different, as in a blink or a blur
+    max_unlike_frames: int = 12
     max_growth: float = 0.25  # the logarithm of the change in size, from one frame to the next
     rival_size: float = 0.6  # a second hand or face that is smaller than this share is ignored
-    extra_rounds: int = 2  # if the movements were too quick to see
+    abrupt_frames: int = 5  # a pose that was reached in one step is replaced after this many
+    extra_prompts: int = 2  # in place of movements that were not made, or too quick to see
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class LikenessParameters:
     half_axes: tuple[float, float] = (0.68, 0.85)  # of the compared ellipse, in half sides
     max_degree: int = 5  # of the bend along one axis
     iterations: int = 5
+    agreement_sigma_px: float = 4.0
 
 
 @dataclass(frozen=True)
@@ -72,17 +76,19 @@ class HeadParameters:
     pitch_over_yaw: float = 1.2  # a turn also changes the mesh's pitch
     ahead: float = 10.0
     hold_frames: int = 1
-    max_shift: float = 1.6  # in eye spacings, from one frame to the next
+    max_shift: float = 1.9  # in eye spacings, from one frame to the next
     # A turn counts only if no step of it, from one frame to the next, was larger than these.
     max_step: float = 24.0
     max_step_share: float = 0.85  # of the whole turn
     view: float = 2.6  # in eye spacings
-    min_likeness: float = 0.8  # from one frame to the next, if the head has not turned
-    likeness_per_degree: float = 0.009
-    max_step_rate: float = 0.03  # the false-match rate of the eyes, from one frame to the next
+    # The false-match rate of the eyes, from one frame to the next. Eyes that are turned far away
+    # compare badly, so it is looser once the head itself has made a movement.
+    max_step_rate: float = 0.03
+    max_later_step_rate: float = 0.2
     # A turned head is not a bent copy of the first frame. A turned picture is.
-    max_turned_likeness: float = 0.9
-    max_tilted_likeness: float = 0.94
+    compared_share: float = 0.7
+    max_turned_likeness: float = 0.96
+    max_tilted_likeness: float = 0.972
 
 
 @dataclass(frozen=True)

@@ -37,8 +37,8 @@ class Tracker[Seen: Observation](Protocol):
     def sees_another(self, image: Pixels, subject: Seen) -> bool:
         """Whether a second one of about the same size is in the frame."""
 
-    def is_same(self, previous: Seen, current: Seen) -> bool:
-        """Whether `current` looks like the subject that has been followed."""
+    def is_same(self, earlier: Seen, current: Seen, *, has_moved: bool) -> bool:
+        """Whether both look like one subject. `has_moved` once it has obeyed a prompt."""
 
     def pose_of(self, first: Seen, current: Seen) -> Prompt | None:
         """The prompt that the subject clearly obeys, if any. `first` shows it at rest."""
