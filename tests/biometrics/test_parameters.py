@@ -34,6 +34,8 @@ FIXED_NUMBERS = {
     "recipe.py": "LOCATOR_INPUTS MATCHING_INPUTS",
     "region.py": "BLANK",
     "tensors.py": "M_TRIM_THRESHOLD M_MMAP_THRESHOLD",
+    "liveness/hand.py": "KNUCKLES MIDDLE_JOINTS SIGNS",
+    "liveness/head.py": "FOREHEAD CHIN YAW PITCH",
     "matching/calibration.py": "DECADES",
     "matching/strangers.py": "GALLERIES",
     "palm/aligned.py": "CELL_PX GRID",

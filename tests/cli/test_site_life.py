@@ -53,4 +53,6 @@ def test_a_site_from_import_to_a_new_database_key_and_version(tmp_path, new_data
         assert reasons(running, 5) == expected
         assert admin.ok("GET", "audit")["events"] > head
         assert "intact" in succeed("audit", "verify", **site)
-        assert "FAULT" not in succeed("doctor", **site)
+        findings = succeed("doctor", **site)
+        assert "FAULT" not in findings
+        assert "WARN  door Front: liveness is off" in findings

@@ -1,6 +1,7 @@
 """Each dump holds two people with two generated palms each, and was written by that release."""
 
 import json
+from uuid import uuid4
 from zipfile import ZipFile
 
 import cv2
@@ -54,6 +55,32 @@ def test_an_enrolled_photo_cannot_be_replayed_after_an_upgrade_and_webhooks_go_o
         assert door.access(palm=[hand(1, 5)]) == "allowed"
         assert json.loads(eventually(lambda: received)[0])["data"]["external_id"] == "e1"
         assert client.sql("SELECT DISTINCT has_photo_hash FROM samples") == [(dump != "1",)]
+
+
+def test_doors_of_format_2_get_liveness_unless_they_are_cropped(start):
+    key = load_dump("2", start.url)
+    with psycopg.connect(start.url) as database:
+        database.execute("DELETE FROM doors")
+        database.execute("""
+            INSERT INTO doors (id, name, mode, everyone, cropped, mirrored, matcher, rankings,
+                max_failures, slowed_interval_s, max_claim_failures)
+            SELECT gen_random_uuid(), cropped, 'identify', true, cropped, false, 'cosine', false,
+                10, 3, 5 FROM unnest(ARRAY[false, true]) AS cropped""")
+        for changes in ({"max_failures": 3}, {"max_failures": 3, "cropped": True}, None):
+            database.execute(
+                "INSERT INTO revocations VALUES (gen_random_uuid(), 1, 'doors', %s, NULL, %s)",
+                [uuid4(), changes and json.dumps(changes)],
+            )
+    with start(encryption_key=key) as client:
+        doors = client.ok("GET", "doors")["items"]
+        assert [(door["cropped"], door["liveness"], door["risk_per_hour"]) for door in doors] == [
+            (False, "challenge", 0.01),
+            (True, "off", 0.01),
+        ]
+        assert client.sql("SELECT changes FROM revocations WHERE kind = 'doors' ORDER BY 1") == [
+            ({"cropped": True, "liveness": "off"},),
+            (None,),
+        ]
 
 
 def test_a_backup_of_format_2_is_restored_and_its_queue_works(start, tmp_path):

@@ -77,7 +77,7 @@ class Attempt:
                 self._follow_movements(self.challenge, sensor, image, now, random)
             except ChallengeFailed as failed:
                 self.status, self.failure = Status.FAILED, failed.failure
-        elif now > self.deadline:
+        elif now > self.deadline + (CAPTURE.overtime_s if self._recent else 0):
             self._time_out()
         elif image is not None:
             self._wait_for_subject(sensor, image, now, random)
@@ -107,7 +107,9 @@ class Attempt:
         if self.needs_all and self.wanted:
             self.deadline = now + CAPTURE.second_modality_s
         elif self.needs_movements:
-            self.challenge = Challenge.start(modality, capture.subject, now, random)
+            self.challenge = Challenge.start(
+                modality, capture.subject, capture.template, now, random
+            )
             self._is_moving = True
         else:
             self.status = Status.COMPLETE

@@ -43,7 +43,7 @@ class Sensor:
         self, locator: Locator, pipelines: Mapping[Modality, Pipeline], *, cropped: bool = False
     ) -> None:
         self._locator, self.pipelines, self._cropped = locator, pipelines, cropped
-        self.hands = HandTracker(locator.hands)
+        self.hands = HandTracker(locator.hands, pipelines[Modality.PALM])
         heads = HeadTracker(locator.faces, locator.corners, pipelines[Modality.PERIOCULAR])
         self.trackers: dict[Modality, Tracker[Any]] = {
             Modality.PALM: self.hands,

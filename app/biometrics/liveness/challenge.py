@@ -10,6 +10,7 @@ from app.biometrics.liveness.parameters import CHALLENGE
 from app.biometrics.liveness.prompts import MOVEMENTS, RESTING, Failure, Prompt
 from app.biometrics.liveness.tracker import Observation, Tracker
 from app.biometrics.region import Modality
+from app.biometrics.template import Template
 
 
 class ChallengeFailed(Exception):
@@ -79,6 +80,7 @@ class Challenge[Seen: Observation]:
 
     modality: Modality
     track: Track[Seen]
+    reference: Template  # of the first frame
     prompt: Prompt
     needed_odds: float = CHALLENGE.min_odds
     odds: int = 1  # against a recording having the movements that were obeyed so far
@@ -94,8 +96,12 @@ class Challenge[Seen: Observation]:
     _was_seen_moving: bool = False
 
     @classmethod
-    def start(cls, modality: Modality, first: Seen, now: float, random: Random) -> Self:
-        challenge = cls(modality, Track(first, now), RESTING[modality], _poses=[first.pose])
+    def start(
+        cls, modality: Modality, first: Seen, reference: Template, now: float, random: Random
+    ) -> Self:
+        challenge = cls(
+            modality, Track(first, now), reference, RESTING[modality], _poses=[first.pose]
+        )
         challenge._ask_next(now, random)
         return challenge
 
@@ -109,9 +115,9 @@ class Challenge[Seen: Observation]:
             raise ChallengeFailed(Failure.NO_MOVEMENT)
         if self.prompt is not resting and waited_s > CHALLENGE.movement_s:
             self._replace_prompt(Failure.NO_MOVEMENT, now, random)
-        if not current:
+        if image is None or not current:
             return False
-        pose = self._read_pose(tracker, current)
+        pose = self._read_pose(tracker, image, current)
         if pose is resting:
             return self.prompt is resting
         if pose in (None, self._obeyed, self._replaced) or self._pose_frames < tracker.hold_frames:
@@ -140,11 +146,12 @@ class Challenge[Seen: Observation]:
         self.needed_odds = needed_odds
         self._ask_next(now, random)
 
-    def _read_pose(self, tracker: Tracker[Seen], current: Seen) -> Prompt | None:
+    def _read_pose(self, tracker: Tracker[Seen], image: Pixels, current: Seen) -> Prompt | None:
         first, pose = self.track.first, tracker.pose_of(self.track.first, current)
         self._pose, self._pose_frames = pose, self._pose_frames + 1 if pose is self._pose else 1
         self._poses.append(current.pose)
-        self._was_seen_moving = self._was_seen_moving or tracker.shows_movement(first, current)
+        if not self._was_seen_moving:
+            self._was_seen_moving = tracker.shows_movement(image, self.reference, first, current)
         return pose
 
     def _ask_next(self, now: float, random: Random) -> None:

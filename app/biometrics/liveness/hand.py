@@ -11,10 +11,13 @@ from app.biometrics.image import Floats, Pixels
 from app.biometrics.liveness.likeness import cut_view, likeness
 from app.biometrics.liveness.parameters import CHALLENGE, HAND
 from app.biometrics.liveness.prompts import Prompt
-from app.biometrics.liveness.tracker import Observation
-from app.biometrics.palm.hand import FINGERTIPS, WRIST, HandFinder, tint_if_grey
+from app.biometrics.liveness.tracker import Observation, false_match_rate
+from app.biometrics.palm.hand import FINGERTIPS, WRIST, Hand, HandFinder, tint_if_grey
+from app.biometrics.palm.locate import region_from_hand
 from app.biometrics.palm.parameters import HAND_DETECTION
+from app.biometrics.pipeline import Pipeline
 from app.biometrics.refusals import UnusablePhoto
+from app.biometrics.template import Template
 
 KNUCKLES, MIDDLE_JOINTS = [5, 9, 13, 17], [6, 10, 14, 18]
 SIGNS = {0: Prompt.FIST, 1: Prompt.ONE_FINGER, 2: Prompt.TWO_FINGERS, 4: Prompt.SHOW_PALM}
@@ -24,6 +27,7 @@ SIGNS = {0: Prompt.FIST, 1: Prompt.ONE_FINGER, 2: Prompt.TWO_FINGERS, 4: Prompt.
 class HandObservation(Observation):
     """Its `pose` is how far the ring and little fingers reach. Every movement folds those two."""
 
+    hand: Hand
     sign: Prompt | None
     wrist: Pixels  # a view of the skin that no finger covers
     colour: Floats  # the logarithm of that skin's red, green and blue
@@ -32,8 +36,8 @@ class HandObservation(Observation):
 class HandTracker:
     max_shift, hold_frames = HAND.max_shift, HAND.hold_frames
 
-    def __init__(self, finder: HandFinder) -> None:
-        self._finder = finder
+    def __init__(self, finder: HandFinder, palms: Pipeline) -> None:
+        self._finder, self._pipeline = finder, palms
 
     def find(self, image: Pixels) -> HandObservation:
         if not (found := self._observe(image, self._window_of(self._finder(image).landmarks))):
@@ -51,13 +55,13 @@ class HandTracker:
         is_large = subject.size > HAND_DETECTION.quick_min_size * max(image.shape)
         detector = self._finder.quick_detector if is_large else self._finder.detector
         image = tint_if_grey(image)
-        for palm in detector(image, 1.0, HAND_DETECTION.min_logit):
-            if math.dist(palm.centre, subject.centre) < subject.size / 2:
-                continue
-            if hand := self._finder.fit_landmarks(image, palm):
+        for palm in detector(image):
+            hand = (
+                self._finder.fit_landmarks(image, palm) if _is_apart(palm.centre, subject) else None
+            )
+            if hand:
                 centre, length = _palm_of(hand.landmarks)
-                is_elsewhere = math.dist(centre, subject.centre) > subject.size * 0.75
-                if is_elsewhere and length > CHALLENGE.rival_size * subject.size:
+                if _is_apart(centre, subject) and length > CHALLENGE.rival_size * subject.size:
                     return True
         return False
 
@@ -84,15 +88,24 @@ class HandTracker:
         """A finger can fold between two frames, so `shows_movement` judges instead."""
         return True
 
-    def shows_movement(self, first: HandObservation, current: HandObservation) -> bool:
-        """The fingers have begun to fold, and the same palm lines are still in view."""
-        is_folding = current.pose.item() < HAND.max_folding_reach * first.pose.item()
-        return is_folding and likeness(first.view, current.view) >= HAND.min_same_palm
+    def shows_movement(
+        self, image: Pixels, reference: Template, first: HandObservation, current: HandObservation
+    ) -> bool:
+        """The fingers have begun to fold, and the same palm is still in view."""
+        if current.pose.item() > HAND.max_folding_reach * first.pose.item():
+            return False
+        if likeness(first.view, current.view) < HAND.min_same_palm:
+            return False
+        try:
+            template = self._pipeline.extract([region_from_hand(image, current.hand)])[0]
+        except UnusablePhoto:
+            return False
+        return false_match_rate(self._pipeline, template, reference) <= HAND.max_folding_rate
 
     def _observe(self, image: Pixels, window: Window) -> HandObservation | None:
         tinted = tint_if_grey(image)
         for _ in range(3):  # the landmarks are exact only if they are framed as usual
-            points, presence, _, _ = self._finder.landmarks(tinted, window)
+            points, presence, right, _ = self._finder.landmarks(tinted, window)
             landmarks = window.to_image(points.reshape(-1, 3)[:, :2])
             used, window = window, self._window_of(landmarks)
             if used.is_like(window):
@@ -110,6 +123,7 @@ class HandTracker:
             length,
             pose,
             cut_view(image, centre, angle, HAND.palm_view * length),
+            Hand(landmarks, right.item()),
             _sign_of(reach[FINGERTIPS] / reach[MIDDLE_JOINTS]),
             cut_view(image, (3 * wrist + centre) / 4, angle, HAND.wrist_view * length),
             np.log(skin + np.float32(8)),  # the offset keeps noise in a dark frame small
@@ -119,6 +133,12 @@ class HandTracker:
         knuckles, side = landmarks[KNUCKLES].mean(0), self._finder.landmarks.side
         angle = direction(landmarks[WRIST], knuckles) + math.pi / 2
         return Window(knuckles, angle, HAND.window * _palm_of(landmarks)[1] / side, (side, side))
+
+
+def _is_apart(point: Floats, subject: HandObservation) -> bool:
+    """The networks sometimes take a hand's fingers, or its thumb, for another palm."""
+    distances = np.linalg.norm(np.vstack([subject.hand.landmarks, subject.centre]) - point, axis=1)
+    return bool(distances.min() > HAND.rival_distance * subject.size)
 
 
 def _palm_of(landmarks: Floats) -> tuple[Floats, float]:

@@ -97,7 +97,9 @@ class HeadTracker:
                 break
         return True
 
-    def shows_movement(self, first: HeadObservation, current: HeadObservation) -> bool:
+    def shows_movement(
+        self, image: Pixels, reference: Template, first: HeadObservation, current: HeadObservation
+    ) -> bool:
         """`is_same` and `moved_gradually` have shown that already."""
         return True
 

@@ -32,7 +32,8 @@ def likeness(first: Pixels, second: Pixels, share: float = 1.0) -> float:
     jacobian = np.hstack([basis * across, basis * down])
     damping = np.eye(jacobian.shape[1], dtype=np.float32) / 100
     best = 0.0
-    for bend in (inverse @ flow, inverse @ (flow * 0)):  # the flow is sometimes a bad start
+    shift = np.broadcast_to(_best_shift(fixed, moving), flow.shape)
+    for bend in (inverse @ flow, inverse @ shift):  # either is sometimes a bad start
         for _ in range(LIKENESS.iterations + 1):  # Gauss-Newton steps
             places = (points + basis @ bend)[None]
             bent = cv2.remap(moving, places, None, cv2.INTER_CUBIC, None, cv2.BORDER_REPLICATE)[0]
@@ -54,6 +55,12 @@ def _agreeing_points(target: Floats, bent: Floats, share: float) -> NDArray[np.i
     order = np.argsort(errors / (energies + 1e-3))
     held = np.cumsum(target[order] ** 2)
     return order[: np.searchsorted(held, share * held[-1]) + 1]
+
+
+def _best_shift(fixed: Floats, moving: Floats) -> Floats:
+    reach = LIKENESS.max_shift_px
+    scores = cv2.matchTemplate(moving, fixed[reach:-reach, reach:-reach], cv2.TM_CCOEFF_NORMED)
+    return np.array(cv2.minMaxLoc(scores)[3], np.float32) - reach
 
 
 def _optical_flow(fixed: Floats, moving: Floats) -> Floats:

@@ -12,6 +12,7 @@ class CaptureParameters:
     max_unusable_frames: int = 3  # in a row; then the usable ones are forgotten
     kept_frames: int = 2  # before the movements, and again after them
     max_region_offset: float = 0.6  # in sizes, between the cut region and the followed subject
+    overtime_s: float = 3.0  # for somebody who appears just before the attempt expires
     second_modality_s: float = 10.0
 
 
@@ -38,6 +39,7 @@ class LikenessParameters:
     contrast_floor: float = 4.0  # in squared grey levels, so that noise is not amplified
     half_axes: tuple[float, float] = (0.68, 0.85)  # of the compared ellipse, in half sides
     max_degree: int = 5  # of the bend along one axis
+    max_shift_px: int = 12
     iterations: int = 5
     agreement_sigma_px: float = 4.0
 
@@ -54,6 +56,7 @@ class HandParameters:
     folded: float = 1.0
     hold_frames: int = 2  # a hand passes through other signs on its way
     max_shift: float = 0.6  # from one frame to the next
+    rival_distance: float = 0.35  # of a second palm, from the nearest point of the hand
     wrist_view: float = 0.8
     palm_view: float = 0.9
     min_wrist_likeness: float = 0.5  # from one frame to the next
@@ -62,6 +65,7 @@ class HandParameters:
     min_same_palm: float = 0.75  # the likeness of different palms reached 0.71
     max_closed_likeness: float = 0.85  # folded fingers cover the palm; hidden ones do not
     max_folding_reach: float = 0.86  # of the open hand's
+    max_folding_rate: float = 0.05  # the false-match rate of a folding palm, which is often blurred
 
 
 @dataclass(frozen=True)

@@ -46,8 +46,10 @@ class Tracker[Seen: Observation](Protocol):
     def moved_gradually(self, prompt: Prompt, poses: Sequence[Floats]) -> bool:
         """Whether the last of all poses so far was reached in steps, not by a swap of pictures."""
 
-    def shows_movement(self, first: Seen, current: Seen) -> bool:
-        """Whether this frame shows the first subject itself under way. One frame must."""
+    def shows_movement(
+        self, image: Pixels, reference: Template, first: Seen, current: Seen
+    ) -> bool:
+        """Whether this frame shows the subject of `first` and `reference` under way. One must."""
 
 
 def false_match_rate(pipeline: Pipeline, first: Template, second: Template) -> float:

@@ -24,9 +24,7 @@ ANCHORS = [0, 1, 5, 9, 13, 17]
 
 
 def locate_palm(finder: HandFinder, image: Pixels, *, cropped: bool) -> Region:
-    region = (
-        _region_from_crop(finder, image) if cropped else _region_from_hand(image, finder(image))
-    )
+    region = _region_from_crop(finder, image) if cropped else region_from_hand(image, finder(image))
     quality.check_limits(quality.measure(palm_square(region)), PALM_REGION.quality)
     return region
 
@@ -75,7 +73,7 @@ def _shows_whole_hand(finder: HandFinder, image: Pixels) -> bool:
         return False
 
 
-def _region_from_hand(image: Pixels, hand: Hand) -> Region:
+def region_from_hand(image: Pixels, hand: Hand) -> Region:
     if hand.palm_shown < PALM_REGION.min_palm_shown:
         raise UnusablePhoto("back_of_hand")
     # Points are x + iy. So `-conj` mirrors them, and a product rotates and scales them.

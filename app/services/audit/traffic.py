@@ -21,13 +21,12 @@ def summarise_traffic(session: Session) -> Traffic:
     for tally in events.tallies_between(session, starts[0], last):
         if tally.outcome in ("allowed", "match"):
             hours[tally.hour].accepted += tally.count
-        else:
+        elif tally.type in (*DECISION_EVENTS, EventType.PHOTO_REFUSED):
             hours[tally.hour].refused += tally.count
             refusals[tally.outcome] += tally.count
 
-    decisions = list(
-        map(json.loads, events.latest_data(session, DECISION_EVENTS, RECENT_DECISIONS))
-    )
+    latest = map(json.loads, events.latest_data(session, DECISION_EVENTS, RECENT_DECISIONS))
+    decisions = [data for data in latest if data]  # `liveness_required` has none
     stranger_scores = defaultdict(list)
     for decision in decisions:
         modality, *others = decision["modalities"]

@@ -155,7 +155,7 @@ def test_showing_a_palm_does_not_hide_a_failed_picture_of_a_face(
 ):
     url = attempt(door, still(turned(0, 0, 0)), frames=4)["url"]
     stranger, answer = Hand(2), send_frame(door, url, hand(2, 1)).json()
-    clock.wait(0 if palm_stays else 11)
+    clock.wait(0 if palm_stays else 14)
     while answer["state"] == "open":
         answer = send_frame(door, url, stranger(answer["prompt"])).json()
     assert answer["access"] == "denied"

@@ -34,7 +34,6 @@ export const ADVICE = {
   too_noisy: "Move into the light",
   too_bright: "Move out of the bright light",
   move_slowly: "Move more slowly",
-  move_further: "A little further",
 };
 
 const NOT_RECOGNISED = "Not recognised";
