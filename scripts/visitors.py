@@ -46,7 +46,8 @@ class Head:
 def turned(person: int, yaw: float, pitch: float) -> Pixels:
     """Each pixel moves by its depth, and nearer pixels hide those behind them."""
     portrait, depth = _with_depth(person)
-    rows, columns = np.indices(depth.shape, np.float32) / 2
+    grid: np.ndarray = np.indices(depth.shape, np.float32) / 2
+    rows, columns = grid
     x, z = _rotated(columns - PIVOT_X, depth, yaw)
     y, z = _rotated(rows - PIVOT_Y, z, -pitch)
     order = z.ravel().argsort()

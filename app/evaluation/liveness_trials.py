@@ -46,7 +46,7 @@ def read_photo(path: Path) -> Pixels:
 
 def read_video(path: Path) -> list[Pixels]:
     """About ten frames a second, at the size that a door sends."""
-    video, frames = cv2.VideoCapture(path), []
+    video, frames = cv2.VideoCapture(path), list[Pixels]()
     while (read := video.read())[0]:
         if video.get(cv2.CAP_PROP_POS_MSEC) / 1000 >= (len(frames) - 0.1) * FRAME_S:
             scale = min(1, VIDEO_SIDE_PX / max(read[1].shape))

@@ -116,7 +116,7 @@ def swung(picture: Pixels, yaw: float, pitch: float, bend_x: float, bend_y: floa
     places = eye[:2] + distance[..., None] * rays[..., :2] + (width / 2, height / 2)
     places[discriminant < 0] = -width
     places = cv2.resize(places.astype(np.float32), (width, height))
-    return np.asarray(cv2.remap(picture, places, None, cv2.INTER_LINEAR), np.uint8)  # type: ignore[call-overload]
+    return np.asarray(cv2.remap(picture, places, None, cv2.INTER_LINEAR), np.uint8)
 
 
 def centred(picture: Pixels, subject: Observation, size_px: float) -> Pixels:

@@ -19,7 +19,7 @@ from tests.photos import encode, hand
 from tests.visitors import SIGNS, Hand, nobody, still
 
 PEOPLE = count(1)
-TRIES = 5  # the check may lose a generated hand; how often is not this file's subject
+TRIES = 3  # these run in real time, and a busy machine can cause a gap between frames
 
 
 @pytest.fixture(scope="module")

@@ -16,7 +16,7 @@ from tests.visitors import SIGNS, TURNS, Hand, Head, nobody, still
 PEOPLE = count(100)  # each test has new members, because failed checks make later ones longer
 DECISIONS = ("access.granted", "access.denied", "photo.refused")
 SLOWLY = 0.2  # of a finger's way in each picture, so that a busy server still sees it move
-TRIES = 5  # the check may lose a generated visitor; how often is not this file's subject
+TRIES = 3  # these run in real time, and a busy machine can cause a gap between frames
 COUNT_TONES = """
 window.tones = 0;
 const { start } = OscillatorNode.prototype;

@@ -51,7 +51,7 @@ def test_an_enroller_cannot_get_round_a_suspension(client):
 
 
 def create_door(client, name="Front"):
-    body = {"name": name, "mode": "identify", "cropped": True}
+    body = {"name": name, "mode": "identify", "cropped": True, "liveness": "off"}
     return client.http.post("/v1/doors", json=body, headers={"Idempotency-Key": "door"})
 
 

@@ -1,6 +1,7 @@
 """The attempts API: its contract, and how it meets the door's rules."""
 
 import pickle
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from uuid import uuid4
 
@@ -59,6 +60,25 @@ def test_a_new_door_takes_no_single_photo_and_names_nobody(client, member):
     by_badge = new_door(client, "badge_and_biometric")[1]
     assert by_badge.access("/v1/verify", palm=[hand(1, 2)], badge="b1") == "liveness_required"
     assert client.who(palm=[hand(1, 3)]) == "e1"
+
+
+def test_the_overview_counts_each_refusal_once(client, member):
+    def refusals():
+        return Counter(client.ok("GET", "site/traffic")["refusals"])
+
+    door, before = new_door(client)[1], refusals()
+    door.identify(palm=[hand(1, 1)])
+    frames = iter([Hand(1)] * 3)
+    attempt(door, lambda prompt: next(frames, nobody)(prompt))
+    assert refusals() - before == {"liveness_required": 1, "liveness_failed": 1}
+
+
+def test_somebody_who_appears_at_the_last_moment_is_served(client, member, clock):
+    door = new_door(client, liveness="off")[1]
+    url = attempt(door, nobody, frames=1)["url"]
+    clock.wait(29.7)
+    answers = [send_frame(door, url, hand(1, shot)).json() for shot in (1, 2, 3)]
+    assert answers[-1]["access"] == "granted"
 
 
 def test_a_cropped_door_must_say_that_liveness_is_off(client):

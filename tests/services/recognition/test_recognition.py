@@ -138,3 +138,13 @@ def test_many_clients_at_once_get_the_answers_of_one(client, staff):
     with ThreadPoolExecutor(16) as pool:
         answers = list(pool.map(ask, range(32)))
     assert answers == (["e0", "e1", "e2", "e3", "e4", "e5"] + ["no_match"] * 2) * 4
+
+
+def test_an_unusable_frame_among_good_ones_is_left_out(client):
+    client.enrol("e1", palm=[hand(1)], periocular=[face(0)])
+    assert client.who(palm=[b"no photo", hand(1, 1), hand(1, 2) // 16]) == "e1"
+    refused = client.send("/v1/identify", palm=[hand(1, 2) // 16, b"no photo"]).json()
+    assert (refused["code"], refused["field"], refused["index"]) == ("too_dark", "palm", 0)
+    both = client.door("both_modalities", everyone=True, cropped=False)[1]
+    assert both.access(palm=[hand(1, 3)], periocular=[b"no photo"]) == "unreadable_image"
+    assert both.access(palm=[hand(1, 4)], periocular=[b"no photo", face(0, 1)]) == "allowed"
