@@ -40,12 +40,15 @@ class HandTracker:
         self._finder, self._pipeline = finder, palms
 
     def find(self, image: Pixels) -> HandObservation:
-        if not (found := self._observe(image, self._window_of(self._finder(image).landmarks))):
+        """The networks also find small or doubtful hands in faces, so those are left out."""
+        window = self._window_of(self._finder(image).landmarks)
+        found = self._observe(image, window, HAND.min_first_presence)
+        if not found or found.size < HAND.min_length_px:
             raise UnusablePhoto("no_hand")
         return found
 
     def follow(self, image: Pixels, previous: HandObservation) -> HandObservation | None:
-        return self._observe(image, previous.window)
+        return self._observe(image, previous.window, HAND.min_presence)
 
     def glimpses_hand(self, image: Pixels) -> bool:
         """A quick test for a large hand, before a full search."""
@@ -102,7 +105,9 @@ class HandTracker:
             return False
         return false_match_rate(self._pipeline, template, reference) <= HAND.max_folding_rate
 
-    def _observe(self, image: Pixels, window: Window) -> HandObservation | None:
+    def _observe(
+        self, image: Pixels, window: Window, min_presence: float
+    ) -> HandObservation | None:
         tinted = tint_if_grey(image)
         for _ in range(3):  # the landmarks are exact only if they are framed as usual
             points, presence, right, _ = self._finder.landmarks(tinted, window)
@@ -110,7 +115,7 @@ class HandTracker:
             used, window = window, self._window_of(landmarks)
             if used.is_like(window):
                 break
-        if presence.item() < HAND.min_presence:
+        if presence.item() < min_presence:
             return None
         (centre, length), wrist, angle = _palm_of(landmarks), landmarks[WRIST], window.angle
         reach = np.linalg.norm(landmarks - wrist, axis=1)

@@ -50,7 +50,9 @@ class HandParameters:
 
     length_per_width: float = 1.45  # a fist shortens the palm in the picture, but keeps its width
     window: float = 3.0  # holds the hand whether it is open or closed
-    min_presence: float = 0.6
+    min_length_px: int = 50
+    min_first_presence: float = 0.95  # real hands had 0.97 or more
+    min_presence: float = 0.6  # while it is followed
     # A fingertip's distance from the wrist, over that of the finger's middle joint.
     raised: float = 1.15
     folded: float = 1.0
