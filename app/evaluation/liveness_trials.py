@@ -83,8 +83,9 @@ class Trials:
         stills = at_rest or photos_in(self._folder / "probe")
         for path, swing in product(stills[:: max(1, len(stills) // MAX_STILLS)], SWINGS):
             yield Trial("picture, swung and bent", True, partial(self._swung, path, *swing))
-        for _, poses in series:
-            yield Trial("pictures, swapped", True, partial(self._swapped, poses))
+        for seed, (_, poses) in enumerate(series):
+            camera = partial(presentations.wobbling, self._swapped(poses), seed)
+            yield Trial("pictures, swapped", True, camera)
         for (person, poses), (other, theirs) in product(
             series, series[:: max(1, len(series) // 4)]
         ):

@@ -20,6 +20,7 @@ Angles = tuple[int, int]  # yaw and pitch in degrees, positive to the person's l
 FRAME_S = 0.1
 REACTION_FRAMES = 4  # from a new prompt to the start of the movement
 COMFORTABLE_DEGREES, PATIENCE_FRAMES = 30, 12
+WOBBLE_DEGREES = 12
 FRAME_PX = 480
 DIRECTIONS = {
     Prompt.TURN_LEFT: (1, 0),
@@ -97,6 +98,17 @@ def swinging(picture: Pixels, size_px: float, max_degrees: float, bend: float) -
         return frame_of(*angles.tolist(), *(bends.round(2) / size_px).tolist())
 
     return camera
+
+
+def wobbling(camera: Camera, seed: int) -> Camera:
+    """Pictures that are held in a hand, and so never lie quite still."""
+    random = np.random.default_rng(seed)
+
+    def held(prompt: Prompt) -> Pixels:
+        yaw, pitch = random.uniform(-WOBBLE_DEGREES, WOBBLE_DEGREES, 2)
+        return swung(camera(prompt), yaw, pitch, 0, 0)
+
+    return held
 
 
 def swung(picture: Pixels, yaw: float, pitch: float, bend_x: float, bend_y: float) -> Pixels:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
@@ -85,17 +84,18 @@ class HeadTracker:
         return turn if likeness(first.view, current.view, HEAD.compared_share) <= limit else None
 
     def moved_gradually(self, prompt: Prompt, poses: Sequence[Floats]) -> bool:
-        """The steps are counted from when the head last faced the other way, or straight ahead."""
+        """Whether the head was seen part of the way, with no large step from there on."""
         axis = YAW if prompt in (Prompt.TURN_LEFT, Prompt.TURN_RIGHT) else PITCH
         sign = 1 if prompt in (Prompt.TURN_LEFT, Prompt.LOOK_UP) else -1
         angles = [sign * float(pose[axis] - poses[0][axis]) for pose in poses]
-        max_step = min(HEAD.max_step, HEAD.max_step_share * angles[-1])
-        for later, earlier in pairwise(reversed(angles)):
-            if later - max(earlier, 0) > max_step or later - earlier > HEAD.max_step:
+        margin = max(HEAD.min_part, HEAD.min_part_share * angles[-1])
+        for frame in reversed(range(len(poses) - 1)):
+            if math.dist(poses[frame], poses[frame + 1]) > HEAD.max_step or angles[frame] < margin:
                 return False
-            if earlier <= (1 - HEAD.max_step_share) * angles[-1]:
-                break
-        return True
+            if angles[frame] <= angles[-1] - margin:
+                aside = abs(float(poses[frame][1 - axis] - poses[0][1 - axis]))
+                return aside <= max(HEAD.min_part, HEAD.max_aside_share * angles[frame])
+        return False
 
     def shows_movement(
         self, image: Pixels, reference: Template, first: HeadObservation, current: HeadObservation

@@ -83,9 +83,11 @@ class HeadParameters:
     ahead: float = 10.0
     hold_frames: int = 1
     max_shift: float = 1.9  # in eye spacings, from one frame to the next
-    # A turn counts only if no step of it, from one frame to the next, was larger than these.
-    max_step: float = 24.0
-    max_step_share: float = 0.85  # of the whole turn
+    # A turn counts only if some frame shows a part of it, this far from both of its ends.
+    min_part: float = 4.0
+    min_part_share: float = 0.25  # of the whole turn
+    max_aside_share: float = 0.7  # of that part; a picture of another turn is no part of this one
+    max_step: float = 24.0  # from that frame on
     view: float = 2.6  # in eye spacings
     # The false-match rate of the eyes, from one frame to the next. Eyes that are turned far away
     # compare badly, so it is looser once the head itself has made a movement.
