@@ -55,6 +55,9 @@ class Track[Seen: Observation]:
                 raise ChallengeFailed(Failure.SECOND_SUBJECT)
             self.last, self._last_at, self._skipped_frames = current, now, 0
             return current
+        if current and tracker.is_turned_away(self.first, current):  # no break, but no proof either
+            self._last_at = now
+            return None
         self._skipped_frames += 1
         is_late = now - self._last_at > CHALLENGE.max_unlike_s
         if is_late or self._skipped_frames > CHALLENGE.max_unlike_frames:
@@ -92,16 +95,14 @@ class Challenge[Seen: Observation]:
     _extra_prompts: int = 0
     _pose: Prompt | None = None
     _pose_frames: int = 0
-    _poses: list[Floats] = field(default_factory=list)
+    _poses: list[Floats] = field(default_factory=list)  # since the prompt
     _was_seen_moving: bool = False
 
     @classmethod
     def start(
         cls, modality: Modality, first: Seen, reference: Template, now: float, random: Random
     ) -> Self:
-        challenge = cls(
-            modality, Track(first, now), reference, RESTING[modality], _poses=[first.pose]
-        )
+        challenge = cls(modality, Track(first, now), reference, RESTING[modality])
         challenge._ask_next(now, random)
         return challenge
 
@@ -124,7 +125,7 @@ class Challenge[Seen: Observation]:
             return False
         if pose is not self.prompt:
             raise ChallengeFailed(Failure.WRONG_MOVEMENT)
-        if self.track.has_moved or tracker.moved_gradually(pose, self._poses):
+        if self.track.has_moved or tracker.moved_gradually(pose, self.track.first, self._poses):
             self.track.has_moved, self.odds = True, self.odds * self._choices
             self._ask_next(now, random)
         elif self._pose_frames >= CHALLENGE.abrupt_frames:
@@ -171,6 +172,7 @@ class Challenge[Seen: Observation]:
         excluded = self._obeyed, self._replaced
         choices = [prompt for prompt in MOVEMENTS[self.modality] if prompt not in excluded]
         self.prompt, self._choices, self._asked_at = random.choice(choices), len(choices), now
+        self._poses = [self.track.last.pose]
 
     def _use_extra_prompt(self, failure: Failure) -> None:
         if self._extra_prompts == CHALLENGE.extra_prompts:

@@ -81,13 +81,18 @@ class HandTracker:
         is_wide_open = current.sign is earlier.sign is Prompt.SHOW_PALM
         return not is_wide_open or likeness(earlier.view, current.view) >= HAND.min_same_palm
 
+    def is_turned_away(self, first: HandObservation, current: HandObservation) -> bool:
+        return False
+
     def pose_of(self, first: HandObservation, current: HandObservation) -> Prompt | None:
         if current.sign in (None, Prompt.SHOW_PALM):
             return current.sign
         is_covered = likeness(first.view, current.view) <= HAND.max_closed_likeness
         return current.sign if is_covered else None
 
-    def moved_gradually(self, prompt: Prompt, poses: Sequence[Floats]) -> bool:
+    def moved_gradually(
+        self, prompt: Prompt, first: HandObservation, poses: Sequence[Floats]
+    ) -> bool:
         """A finger can fold between two frames, so `shows_movement` judges instead."""
         return True
 

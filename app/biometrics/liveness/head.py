@@ -67,34 +67,34 @@ class HeadTracker:
         rate = false_match_rate(self._pipeline, current.template, earlier.template)
         return rate <= (HEAD.max_later_step_rate if has_moved else HEAD.max_step_rate)
 
+    def is_turned_away(self, first: HeadObservation, current: HeadObservation) -> bool:
+        return math.dist(first.pose, current.pose) > HEAD.far_angle
+
     def pose_of(self, first: HeadObservation, current: HeadObservation) -> Prompt | None:
         yaw, pitch = (current.pose - first.pose).tolist()
         if abs(yaw) >= max(HEAD.min_yaw, abs(pitch)):
-            turn, limit = (
-                Prompt.TURN_LEFT if yaw > 0 else Prompt.TURN_RIGHT,
-                HEAD.max_turned_likeness,
-            )
+            turn = Prompt.TURN_LEFT if yaw > 0 else Prompt.TURN_RIGHT
         elif abs(pitch) >= max(HEAD.min_pitch, HEAD.pitch_over_yaw * abs(yaw)):
-            turn, limit = (
-                Prompt.LOOK_UP if pitch > 0 else Prompt.LOOK_DOWN,
-                HEAD.max_tilted_likeness,
-            )
+            turn = Prompt.LOOK_UP if pitch > 0 else Prompt.LOOK_DOWN
         else:
             return Prompt.LOOK_AHEAD if math.hypot(yaw, pitch) < HEAD.ahead else None
+        is_slight_turn = abs(pitch) <= abs(yaw) < HEAD.far_angle
+        limit = HEAD.max_slight_turn_likeness if is_slight_turn else HEAD.max_likeness
         return turn if likeness(first.view, current.view, HEAD.compared_share) <= limit else None
 
-    def moved_gradually(self, prompt: Prompt, poses: Sequence[Floats]) -> bool:
+    def moved_gradually(
+        self, prompt: Prompt, first: HeadObservation, poses: Sequence[Floats]
+    ) -> bool:
         """Whether the head was seen part of the way, with no large step from there on."""
         axis = YAW if prompt in (Prompt.TURN_LEFT, Prompt.TURN_RIGHT) else PITCH
         sign = 1 if prompt in (Prompt.TURN_LEFT, Prompt.LOOK_UP) else -1
-        angles = [sign * float(pose[axis] - poses[0][axis]) for pose in poses]
+        angles = [sign * float(pose[axis] - first.pose[axis]) for pose in poses]
         margin = max(HEAD.min_part, HEAD.min_part_share * angles[-1])
         for frame in reversed(range(len(poses) - 1)):
             if math.dist(poses[frame], poses[frame + 1]) > HEAD.max_step or angles[frame] < margin:
                 return False
             if angles[frame] <= angles[-1] - margin:
-                aside = abs(float(poses[frame][1 - axis] - poses[0][1 - axis]))
-                return aside <= max(HEAD.min_part, HEAD.max_aside_share * angles[frame])
+                return math.dist(poses[frame], poses[0]) >= margin  # not an earlier picture
         return False
 
     def shows_movement(

@@ -81,12 +81,12 @@ class HeadParameters:
     min_pitch: float = 9.0
     pitch_over_yaw: float = 1.2  # a turn also changes the mesh's pitch
     ahead: float = 10.0
+    far_angle: float = 25.0  # curved prints stayed under it, and past it eyes compare badly
     hold_frames: int = 1
     max_shift: float = 1.9  # in eye spacings, from one frame to the next
     # A turn counts only if some frame shows a part of it, this far from both of its ends.
     min_part: float = 4.0
     min_part_share: float = 0.25  # of the whole turn
-    max_aside_share: float = 0.7  # of that part; a picture of another turn is no part of this one
     max_step: float = 24.0  # from that frame on
     view: float = 2.6  # in eye spacings
     # The false-match rate of the eyes, from one frame to the next. Eyes that are turned far away
@@ -95,8 +95,8 @@ class HeadParameters:
     max_later_step_rate: float = 0.2
     # A turned head is not a bent copy of the first frame. A turned picture is.
     compared_share: float = 0.7
-    max_turned_likeness: float = 0.96
-    max_tilted_likeness: float = 0.972
+    max_likeness: float = 0.972
+    max_slight_turn_likeness: float = 0.96  # a tightly curved print imitates that best
 
 
 @dataclass(frozen=True)

@@ -40,11 +40,14 @@ class Tracker[Seen: Observation](Protocol):
     def is_same(self, earlier: Seen, current: Seen, *, has_moved: bool) -> bool:
         """Whether both look like one subject. `has_moved` once it has obeyed a prompt."""
 
+    def is_turned_away(self, first: Seen, current: Seen) -> bool:
+        """Whether it is turned too far for `is_same` to be expected."""
+
     def pose_of(self, first: Seen, current: Seen) -> Prompt | None:
         """The prompt that the subject clearly obeys, if any. `first` shows it at rest."""
 
-    def moved_gradually(self, prompt: Prompt, poses: Sequence[Floats]) -> bool:
-        """Whether the last of all poses so far was reached in steps, not by a swap of pictures."""
+    def moved_gradually(self, prompt: Prompt, first: Seen, poses: Sequence[Floats]) -> bool:
+        """Whether the last of the poses since the prompt was reached in steps, not by a swap."""
 
     def shows_movement(
         self, image: Pixels, reference: Template, first: Seen, current: Seen

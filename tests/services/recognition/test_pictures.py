@@ -70,7 +70,7 @@ def test_swapping_between_the_members_pictures_fails(client, door, swapped):
 def test_a_members_picture_with_somebody_elses_movements_fails(client, member, door, mover):
     picture = still(hand(1) if isinstance(mover, Hand) else turned(0, 0, 0))
     answer = attempt(door, lambda prompt: (mover if prompt in MOVEMENTS else picture)(prompt))
-    assert failure(client, answer) in ("jump", "gap", "too_abrupt")
+    assert failure(client, answer) in ("jump", "gap", "too_abrupt", "no_movement")
     assert len(client.events(person_id=member, type="liveness.failed")) == 1
 
 
