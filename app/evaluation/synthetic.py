@@ -1,6 +1,7 @@
 """Generated hands for the demo and the tests. They are not real, so they do not show accuracy."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -63,6 +64,11 @@ def hand(person: int, shot: int = 0, turn: float = 0.0, folds: Sequence[float] =
 
     `folds` go from 0 for straight to 1 for folded, and from the little finger to the index.
     """
+    return retake(_draw_hand(person, tuple(folds)), [person, shot], turn)
+
+
+@lru_cache(maxsize=32)
+def _draw_hand(person: int, folds: tuple[float, ...]) -> Pixels:
     shape, wrinkles = np.zeros((640, 640), np.uint8), np.zeros((640, 640), np.float32)
     outline = [(236, 300), (310, 272), (385, 285), (398, 380), (410, 440), (365, 500), (262, 495)]
     cv2.fillPoly(shape, [np.array([*outline, (232, 420)])], 255)
@@ -96,7 +102,7 @@ def hand(person: int, shot: int = 0, turn: float = 0.0, folds: Sequence[float] =
         shade = shade * (1 - round_) * (1 - edge) + edge * (0.3 + 0.7 * round_ + nail)
         cover = np.maximum(cover, edge)
     pixels = cover[..., None] * shade[..., None] * SKIN + (1 - cover[..., None]) * (40, 48, 60)
-    return retake(pixels.clip(0, 255).astype(np.uint8), [person, shot], turn)
+    return np.asarray(pixels.clip(0, 255), np.uint8)
 
 
 def _folded_finger(
