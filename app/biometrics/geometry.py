@@ -105,4 +105,4 @@ def inside(image: Pixels, points: Floats) -> bool:
 
 
 def grey(image: Pixels) -> Pixels:
-    return cast(Pixels, cv2.cvtColor(image, cv2.COLOR_RGB2GRAY))
+    return image if image.ndim == 2 else cast(Pixels, cv2.cvtColor(image, cv2.COLOR_RGB2GRAY))

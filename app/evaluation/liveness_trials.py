@@ -81,7 +81,7 @@ class Trials:
         series = self._hand_series() if is_palm else self._head_series()
         at_rest = [poses[self._resting] for _, poses in series]
         stills = at_rest or photos_in(self._folder / "probe")
-        for path, swing in product(stills[:: max(1, len(stills) // MAX_STILLS)], SWINGS):
+        for path, swing in product(stills[:: 1 + len(stills) // MAX_STILLS], SWINGS):
             yield Trial("picture, swung and bent", True, partial(self._swung, path, *swing))
         for seed, (_, poses) in enumerate(series):
             camera = partial(presentations.wobbling, self._swapped(poses), seed)

@@ -14,6 +14,7 @@ from app.store.tables import Base
 from scripts.formats import DUMPS, load_dump
 from tests.client import eventually, relay
 from tests.photos import encode, hand, palm
+from tests.visitors import attempt
 
 DUMP_NUMBERS = sorted(
     file.name.split(".")[0].removeprefix("format-") for file in DUMPS.glob("*.gz")
@@ -50,6 +51,8 @@ def test_an_enrolled_photo_cannot_be_replayed_after_an_upgrade_and_webhooks_go_o
         door_id, door = client.door(everyone=True, cropped=False)
         client.ok("POST", "webhooks", url=url, door_id=door_id)
         resized = cv2.resize(hand(1), (512, 512), interpolation=cv2.INTER_AREA)
+        assert attempt(door, lambda _: hand(1))["access_reason"] == "replayed_photo"
+        client.sql("DELETE FROM marks WHERE NOT enrolled")
         for copy in (hand(1), encode(resized, quality=70)):
             assert door.access(palm=[copy]) == "replayed_photo"
         assert door.access(palm=[hand(1, 5)]) == "allowed"

@@ -29,7 +29,7 @@ class Capture:
 
     modality: Modality
     template: Template
-    region: Region  # reduced to the size that the replay check needs
+    region: Region  # reduced to the grey thumbnail that the replay check needs
     thumbnail: Thumbnail
     size: tuple[int, int]  # of the frame: width and height
     sharpness: float
@@ -70,10 +70,12 @@ class Sensor:
         template = self.pipelines[modality].extract([region])[0]
         if template.refusal:
             raise UnusablePhoto(region.warning or template.refusal)
-        height, width = region.pixels.shape[:2]
-        size = REGION_WIDTH_PX, round(REGION_WIDTH_PX * height / width)
-        small = np.asarray(cv2.resize(region.pixels, size, interpolation=cv2.INTER_AREA), np.uint8)
-        sharpness = quality.measure(grey(region.pixels)).sharpness
+        if subject:  # shifted views are large, and only a badly cut palm needs them
+            template = replace(template, views=None)
+        levels = grey(region.pixels)
+        size = REGION_WIDTH_PX, round(REGION_WIDTH_PX * levels.shape[0] / levels.shape[1])
+        small = np.asarray(cv2.resize(levels, size, interpolation=cv2.INTER_AREA), np.uint8)
+        sharpness = quality.measure(levels).sharpness
         reduced, thumbnail = replace(region, pixels=small), Thumbnail.of(image)
         frame_size = image.shape[1], image.shape[0]
         return Capture(modality, template, reduced, thumbnail, frame_size, sharpness, subject)

@@ -136,7 +136,7 @@ def test_frames_may_go_to_any_replica_and_only_encrypted_progress_is_kept(start)
             sizes.append(len(progress))
             answer = send_frame(doors[len(sizes) % 2], url, visitor(answer["prompt"])).json()
         assert answer["access"] == "granted"
-        assert max(sizes) < 150_000
+        assert max(sizes) < 110_000
 
 
 def test_frames_that_race_decide_once(client, member):
