@@ -13,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import cycle
 from pathlib import Path
+from random import Random
 from threading import Event
 
 import typer
@@ -25,12 +26,14 @@ FAILURES_PER_S = 3
 DRAIN_S = 20  # before the first member comes
 
 
-def main(folder: Path, cropped: bool = False, max_probes: int = 400) -> None:
+def main(folder: Path, cropped: bool = False) -> None:
     protocol, stop = read_protocol(folder), Event()
     members = set(protocol.people[::2])
-    own = [shot for shot in protocol.probes if shot.person in members]
-    own = own[:: max(1, len(own) // max_probes)]
+    # A door can take two shots of one sitting for a replay, so each person comes once.
+    visits = {shot.person: shot.path for shot in protocol.probes}
+    own = [path for person, path in visits.items() if person in members]
     strangers = [shot.path for shot in protocol.shots if shot.person not in members]
+    Random(0).shuffle(strangers)
 
     def present(door: Lintel, path: Path) -> str:
         try:
@@ -63,7 +66,7 @@ def main(folder: Path, cropped: bool = False, max_probes: int = 400) -> None:
         with running.connect(made["key"]) as door, running.connect(made["key"]) as stranger:
             failures = pool.submit(besiege, stranger)
             time.sleep(DRAIN_S)
-            admitted = Counter(present(door, shot.path) for shot in own)
+            admitted = Counter(present(door, path) for path in own)
             (tightened,) = admin.doors()
             stop.set()
             print(f"Stranger: {dict(failures.result())}\nMembers: {dict(admitted)}")

@@ -105,7 +105,7 @@ def authorise(
         reason = check_access(transaction, door, person)
     else:
         reason = AccessReason(decision.value)
-    if not person:
+    if not person and not is_replay:  # a replay had no chance, whomever it matched
         budgets.spend()
     return Authorisation(decision, person, reason, matched, budgets.level)
 

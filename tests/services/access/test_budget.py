@@ -105,3 +105,10 @@ def test_a_door_that_sends_too_fast_must_wait_and_other_doors_need_not(client):
     assert problem(refused) == (429, "too_many_attempts")
     assert 0 < int(refused.headers["retry-after"]) <= 15
     assert other.access(palm=[palm(2)]) == "no_match"
+
+
+def test_replays_use_none_of_the_budget(client):
+    client.enrol("e1", palm=[palm(1)], cropped=True)
+    door_id, door = client.door(everyone=True)
+    assert {door.access(palm=[palm(1)]) for _ in range(6)} == {"replayed_photo"}
+    assert client.ok("GET", f"doors/{door_id}")["risk_level"] == 1e-3
