@@ -21,7 +21,21 @@ def choose_device(name: str) -> torch.device:
     device = torch.device(name.replace("auto", "cuda" if torch.cuda.is_available() else "cpu"))
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         raise SetupError(f"LINTEL_DEVICE is {name}, but torch sees no such GPU. Use auto or cpu.")
+    if device.type == "cuda":
+        _check_usable(device)
     return device
+
+
+def _check_usable(device: torch.device) -> None:
+    """torch also lists a GPU that it has no kernels for, and then fails at the first photo."""
+    try:
+        torch.ones(1, device=device).add(1).item()
+    except RuntimeError as error:
+        reason = str(error).partition("\n")[0]
+        raise SetupError(
+            f"torch {torch.__version__} cannot use the GPU {device}: {reason}. "
+            "Install a build of torch for this GPU and its driver, or set LINTEL_DEVICE=cpu."
+        ) from error
 
 
 def tune_process() -> None:

@@ -14,6 +14,7 @@ from app.biometrics.pipeline import Pipeline
 from app.biometrics.recipe import shipped_recipe
 from app.biometrics.region import Modality
 from app.biometrics.template import stack
+from app.biometrics.tensors import choose_device
 from app.errors import LintelError, SetupError
 from app.settings import Settings
 from tests.photos import encode, palm, strip
@@ -60,6 +61,18 @@ def test_a_batch_gives_the_templates_of_its_single_photos(regions, modality):
     describe = pipeline(modality).extract
     singly = [describe([region])[0] for region in regions[modality]]
     np.testing.assert_allclose(stack(describe(regions[modality])), stack(singly), atol=2e-3)
+
+
+def test_a_gpu_that_torch_has_no_kernels_for_is_refused(monkeypatch):
+    def fail(*_, **__):
+        raise RuntimeError("CUDA error: no kernel image is available\nAdvice for debugging")
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch, "ones", fail)
+    with pytest.raises(SetupError, match=r"is available\. Install .* LINTEL_DEVICE=cpu"):
+        choose_device("auto")
+    assert choose_device("cpu").type == "cpu"
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
