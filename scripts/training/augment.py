@@ -38,12 +38,3 @@ def degrade(images: Tensor) -> Tensor:
     images = images + (soft - images) * uniform(count, -1.2, 1.2) * sometimes(count, 0.6)
     noise = torch.randn(count, 1, *images.shape[2:]) * uniform(count, -0.02, 0.02).relu()
     return (images + noise).clamp(0, 1)
-
-
-def paint(images: Tensor, cover: Tensor, colour: Tensor) -> Tensor:
-    return images + (colour - images) * cover.float().clamp(0, 1)
-
-
-def cloth(count: int) -> Tensor:
-    """The colour of a mask or a cap: any grey, with some tint."""
-    return (uniform(count, 0, 1) + uniform(count, -0.2, 0.2, 3)).clamp(0, 1)

@@ -34,7 +34,7 @@ from scripts.training.loop import SEED, train
 
 PHOTOS = {"lfw/train": 2000, "celeba/train": 3000, "fairface/singles": 3000}
 SPACING_PX, MAX_SHIFT_PX = 64, 10
-GROUPS, STRANGERS, BATCH = 20_000, 6, 256
+GROUPS, STRANGERS, BATCH = 10_000, 6, 256
 SOUND_SHARE, ONE_EYE_SHARE, VALIDATION_SHARE = 0.15, 0.1, 0.05  # of the groups
 
 type Crop = tuple[Pixels, Floats]  # a square around the eyes, and their corners in it
@@ -74,20 +74,25 @@ def group_of(crops: list[Crop], number: int) -> list[Region]:
     return bands
 
 
-def examples(sets: Path) -> tuple[Tensor, Tensor]:
+def load_crops(sets: Path, work: Path) -> list[Crop]:
+    """They do not depend on the eye network, so they are cut once."""
+    if not (file := work / "distortion_crops.npz").exists():
+        locate, choose = Locator(Settings()), random.Random(SEED)
+        paths = [
+            path
+            for folder, count in PHOTOS.items()
+            for path in choose.sample(sorted(sets.glob(f"{folder}/*/*")), count)
+        ]
+        crops = [crop for path in paths if (crop := crop_of(locate, path))]
+        np.savez(file, *zip(*crops, strict=True))
+    return list(zip(*np.load(file).values(), strict=True))
+
+
+def examples(crops: list[Crop]) -> tuple[Tensor, Tensor]:
     """Each photo's inputs, and its mean score with the strangers of its group."""
     tensors = weights.read_shipped(["eye_network", "gender", "eye_fusion"])
-    locate, fusion, choose = (
-        Locator(Settings()),
-        Fusion(tensors, torch.device("cpu")),
-        random.Random(SEED),
-    )
+    fusion = Fusion(tensors, torch.device("cpu"))
     fuse = compile_graph("eye_vectors", fusion, tensors, *fusion.parts.inputs([BLANK]))
-    paths = [
-        path
-        for folder, count in PHOTOS.items()
-        for path in choose.sample(sorted(sets.glob(f"{folder}/*/*")), count)
-    ]
 
     # Allocated in advance: many small tensors that outlive large ones fragment the heap.
     inputs, scores = torch.zeros(GROUPS, STRANGERS, INPUT_SIZE), torch.zeros(GROUPS, STRANGERS)
@@ -99,7 +104,6 @@ def examples(sets: Path) -> tuple[Tensor, Tensor]:
         scores[number] = (vectors @ vectors.sum(0) - 1) / (STRANGERS - 1)
 
     with ThreadPoolExecutor(Settings().workers) as pool:
-        crops = [crop for crop in pool.map(lambda path: crop_of(locate, path), paths) if crop]
         list(track(pool.map(measure, range(GROUPS)), total=GROUPS))
     return inputs.flatten(0, 1), scores.flatten()
 
@@ -109,7 +113,7 @@ def main(sets: Path, work: Path, steps: int = 6000, out: Path = weights.FOLDER) 
     torch.manual_seed(SEED)
     work.mkdir(parents=True, exist_ok=True)
     if not (file := work / "distortion_examples.pt").exists():
-        torch.save(examples(sets), file)
+        torch.save(examples(load_crops(sets, work)), file)
     inputs, scores = torch.load(file)
     network, held_out = DistortionNetwork(), round(VALIDATION_SHARE * GROUPS) * STRANGERS
 

@@ -1,4 +1,4 @@
-"""Label the training photos with MediaPipe, once, for all the periocular networks.
+"""Label the training photos with MediaPipe, once, for the corner and gender networks.
 
 python -m scripts.training.faces SETS WORK
 """
@@ -39,11 +39,6 @@ class Faces:
     @property
     def held_out(self) -> NDArray[np.bool_]:
         return np.array([zlib.crc32(name.encode()) % VALIDATION_SHARE == 0 for name in self.people])
-
-    def numbered(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """For each photo, its person's number, and how many photos that person has."""
-        _, people, photos = np.unique(self.people, return_inverse=True, return_counts=True)
-        return people, photos[people]
 
     def photo(self, row: int) -> tuple[Pixels, Eyes]:
         image = decode(Path(self.paths[row]).read_bytes())
