@@ -10,7 +10,7 @@ ADVICE = {
     "whole_face_needed": "This site takes no ready-cut eyes. Send a face, without `cropped`.",
     "several_faces": "Two faces are about equally prominent. Step up to the camera alone.",
     "face_turned": "The head is turned too far. Look straight at the camera.",
-    "eyes_hidden": "The eyes are hidden. Take off sunglasses; clear glasses and a mask are fine.",
+    "eyes_hidden": "Dark lenses, glare or shadow hide the eyes. Lift sunglasses, or tilt the head.",
     "eyes_distorted": "The picture of the eyes is distorted. Check the camera and its lens.",
     "no_hand": "No hand was found. Show the whole open hand, from wrist to fingertips.",
     "no_palm": "The region shows no palm lines. Show a bare palm, and check the light and focus.",

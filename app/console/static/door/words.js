@@ -20,7 +20,7 @@ export const ADVICE = {
   no_eyes: "Keep both eyes in view",
   several_faces: "One person at a time",
   face_turned: "Look straight ahead",
-  eyes_hidden: "Take off your sunglasses",
+  eyes_hidden: "Take off sunglasses, or tilt your head",
   no_hand: "Keep your whole hand in view",
   no_palm: "Show a bare palm",
   palm_marked: "Try your other hand",
