@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from statistics import median
 
 import numpy as np
 
@@ -90,6 +91,10 @@ class HeadTracker:
         sign = 1 if prompt in (Prompt.TURN_LEFT, Prompt.LOOK_UP) else -1
         angles = [sign * float(pose[axis] - first.pose[axis]) for pose in poses]
         margin = max(HEAD.min_part, HEAD.min_part_share * angles[-1])
+        # One wobbling picture must not serve as both the part and the whole.
+        turned = [angle for angle in angles[:-1] if angle >= margin]
+        if not turned or median(turned) > angles[-1] - margin:
+            return False
         for frame in reversed(range(len(poses) - 1)):
             if math.dist(poses[frame], poses[frame + 1]) > HEAD.max_step or angles[frame] < margin:
                 return False
