@@ -117,9 +117,11 @@ class Attempt:
     def _capture_any(self, sensor: Sensor, image: Pixels, now: float) -> Capture | None:
         """The first wanted modality that is usable. Otherwise it sets the advice."""
         in_view = [subject.take_frame(sensor, image, now) for subject in self.lingering]
-        self._sees_lingering = any(in_view)
         self.lingering = [subject for subject in self.lingering if not subject.is_over(now)]
         ignored = [subject.modality for subject in self.lingering]
+        # A lowered hand must not be asked for while it would still be ignored.
+        hands = (subject for subject in self.lingering if subject.modality is Modality.PALM)
+        self._sees_lingering = any(in_view) or any(hand.template for hand in hands)
         refusals = []
         for modality in self.wanted:
             if modality not in ignored:

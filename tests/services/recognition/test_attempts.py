@@ -242,3 +242,14 @@ def test_somebody_who_is_still_walking_up_is_not_judged_yet(client, member):
 
     answer = attempt(new_door(client, liveness="off")[1], walking)
     assert (answer["access"], len(answer["advices"]) > 12) == ("granted", True)
+
+
+def test_a_hand_is_asked_for_again_only_when_it_would_be_taken(client, member):
+    door, own, seen = new_door(client, liveness="off")[1], Hand(1), []
+
+    def obedient(prompt):
+        seen.append(prompt)
+        return nobody() if prompt == "step_back" else own(prompt)
+
+    answer = attempt(door, obedient, frames=20, modality="palm", after_verdict=True)
+    assert (answer["access"], seen.count("step_back") >= 7) == ("granted", True)
